@@ -1,0 +1,34 @@
+//! The sizes past which input is refused or a run is stopped. `docs/limits.md` lists them.
+
+use crate::time::{Nanos, SECOND};
+
+/// Longest duration in a scenario or a trace: ten years.
+pub const DURATION: Nanos = 3650 * 86_400 * SECOND;
+/// Largest amount of memory in a scenario or a trace: 1 PiB.
+pub const MEMORY: u64 = 1 << 50;
+/// Highest arrival rate, per second. Gaps are whole nanoseconds.
+pub const RATE: f64 = 1e8;
+/// Most requests in one replication.
+pub const REQUESTS: u64 = 2_000_000_000;
+/// Most requests in one command, over all strategies and replications.
+pub const TOTAL_REQUESTS: u64 = 100_000_000_000;
+/// Most replications.
+pub const REPLICATIONS: u64 = 100_000;
+/// Most strategies in a scenario.
+pub const STRATEGIES: usize = 100;
+/// Most request classes in a scenario.
+pub const CLASSES: usize = 64;
+/// Most workers in a simulated pool. A run that needs more stops and is marked overloaded.
+pub const WORKERS: u32 = 1_000_000;
+/// Most requests waiting at once. A run that reaches it stops and is marked overloaded.
+pub const BACKLOG: usize = 4_000_000;
+/// Most closed-loop clients, on/off sources, or requests in one batch.
+pub const SOURCES: u32 = 1_000_000;
+/// Most retries of one request.
+pub const RETRIES: u16 = 1_000;
+/// Largest scenario file, in bytes.
+pub const SCENARIO_BYTES: u64 = 16 << 20;
+/// Most rows in a trace, rate or sample file.
+pub const ROWS: usize = 100_000_000;
+/// Longest line in a trace, rate or sample file, in bytes.
+pub const LINE_BYTES: usize = 4 << 20;
