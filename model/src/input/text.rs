@@ -1,0 +1,65 @@
+//! Bytes as text, and text as it is quoted in messages.
+
+use std::io::Read;
+
+use encoding_rs_io::DecodeReaderBytes;
+
+use super::InputError;
+
+/// Decodes a whole small text file: UTF-8, or UTF-16 with a byte-order mark.
+pub fn read_text(file: &str, bytes: &[u8]) -> Result<String, InputError> {
+    std::io::read_to_string(decode(bytes))
+        .map_err(|_| InputError::new("the file is not UTF-8 text").remedy("save it as UTF-8"))
+        .map_err(|error| error.within(file))
+}
+
+/// `reader` as UTF-8 if it starts with a byte-order mark, and otherwise as it is.
+pub(super) fn decode<R: Read>(reader: R) -> DecodeReaderBytes<R, Vec<u8>> {
+    DecodeReaderBytes::new(reader)
+}
+
+/// A value from a file in backticks, cut short and safe to print on a terminal.
+pub(super) fn quoted(value: impl AsRef<[u8]>) -> String {
+    const SHOWN_CHARS: usize = 60;
+    let mut shown = String::from("`");
+    for (index, letter) in String::from_utf8_lossy(value.as_ref()).chars().enumerate() {
+        match letter {
+            _ if index == SHOWN_CHARS => return shown + "...`",
+            _ if letter.is_control() => shown.extend(letter.escape_debug()),
+            _ => shown.push(letter),
+        }
+    }
+    shown + "`"
+}
+
+/// The first few `values`, each [`quoted`].
+pub(super) fn listed(values: &[impl AsRef<[u8]>]) -> String {
+    const SHOWN_VALUES: usize = 20;
+    let shown: Vec<_> = values.iter().take(SHOWN_VALUES).map(quoted).collect();
+    shown.join(", ") + if values.len() > SHOWN_VALUES { ", ..." } else { "" }
+}
+
+/// The place of an error on one line of a file.
+pub(super) fn place(file: &str, line: u32) -> String {
+    format!("{file}:{line}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn byte_order_marks_choose_the_encoding() {
+        for bytes in [&b"\xC3\xA9=1"[..], b"\xEF\xBB\xBF\xC3\xA9=1", b"\xFF\xFE\xE9\0=\x001\0"] {
+            assert_eq!(read_text("a.toml", bytes).unwrap(), "é=1");
+        }
+        let error = read_text("a.toml", b"\xE9=1").unwrap_err().to_string();
+        assert!(error.contains("a.toml") && error.contains("save it as UTF-8"), "{error}");
+    }
+
+    #[test]
+    fn quoted_values_are_short_and_hold_no_control_codes() {
+        assert_eq!(quoted("a\n\x1b"), "`a\\n\\u{1b}`");
+        assert_eq!(quoted("é".repeat(99)), format!("`{}...`", "é".repeat(60)));
+    }
+}

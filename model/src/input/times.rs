@@ -1,0 +1,211 @@
+//! A column of instants: offsets from the start, Unix times or date-times.
+
+use std::ops::Range;
+
+use super::InputError;
+use super::column::Column;
+use super::stamp::{DateOrder, Stamp, Zone};
+use super::table::Row;
+use super::text::{place, quoted};
+use crate::limits;
+use crate::time::{MICROSECOND, MILLISECOND, Nanos, SECOND};
+use crate::units::format_duration;
+
+/// Collects the instants of one column, which can be settled only once all are read.
+pub(super) struct TimeColumn {
+    column: Column,
+    /// The first row's form, line and cell. All rows must have that form.
+    first: Option<(Form, u32, Vec<u8>)>,
+    /// Read day first while the order of dates is not known.
+    values: Vec<Nanos>,
+    order: Option<DateOrder>,
+    /// The same rows read month first, until a date settles the order.
+    month_first: Vec<Nanos>,
+}
+
+/// The instants of a column, in the order of its rows.
+pub(super) struct Times {
+    pub values: Vec<Nanos>,
+    /// Whether they were Unix times or date-times, all in whole seconds.
+    pub are_coarse: bool,
+    /// Whether they look like the day numbers that spreadsheets keep dates in.
+    pub resemble_day_numbers: bool,
+    pub unit_note: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Form {
+    Offset,
+    /// Counted from 1970, in units of this many nanoseconds.
+    Unix(Nanos),
+    DateTime(Zone),
+}
+
+/// Up to 2100. It spans less than a factor of 1000, so a number's size gives its unit.
+const UNIX_TIMES: Range<Nanos> = limits::DURATION + 1..4_102_444_800 * SECOND;
+/// A spreadsheet's numbers for the days of 2009 to 2036, if they are taken for seconds.
+const DAY_NUMBERS: Range<Nanos> = 40_000 * SECOND..50_000 * SECOND;
+
+impl TimeColumn {
+    pub fn new(column: Column, order: Option<DateOrder>) -> Self {
+        Self { column, first: None, values: Vec::new(), order, month_first: Vec::new() }
+    }
+
+    #[inline]
+    pub fn push(&mut self, row: &Row) -> Result<(), InputError> {
+        let cell = row.cell(self.column.index);
+        let (form, value) = match self.first {
+            Some((Form::DateTime(_), ..)) if let Some(stamp) = Stamp::parse(cell) => {
+                self.date_time(cell, stamp)?
+            }
+            _ => self.any_form(cell)?,
+        };
+        let (first_form, line, first_cell) =
+            self.first.get_or_insert_with(|| (form, row.line, cell.to_vec()));
+        if form != *first_form {
+            let fault = format!("cannot be compared with {} on line {line}", quoted(first_cell));
+            return Err(self.column.error(cell, &fault).remedy(
+                "write all times alike: as offsets of up to 10 years, as Unix times in one unit, \
+                 or as date-times that share a zone or all have an offset like `+01:00`",
+            ));
+        }
+        self.values.push(value);
+        Ok(())
+    }
+
+    pub fn finish(mut self, file: &str) -> Result<Times, InputError> {
+        let (form, line, first_cell) = self.first.unwrap_or((Form::Offset, 0, Vec::new()));
+        let are_stamps = form != Form::Offset;
+        let are_coarse = are_stamps && self.values.iter().all(|value| value % SECOND == 0);
+        if are_stamps {
+            count_from_earliest(&mut self.values);
+            count_from_earliest(&mut self.month_first);
+        }
+        // Within one day, both orders give the same gaps and the doubt does not matter.
+        if self.order.is_none() && !self.month_first.is_empty() && self.month_first != self.values {
+            return Err(self
+                .column
+                .error(&first_cell, "may have the day or the month first, and no row settles it")
+                .remedy(DATE_ORDER_REMEDY)
+                .within(place(file, line)));
+        }
+        let latest = self.values.iter().copied().max().unwrap_or(0);
+        if latest > limits::DURATION {
+            let span = format_duration(latest);
+            return Err(InputError::new(format!(
+                "the times span {span}, over the limit of 10 years"
+            ))
+            .remedy("look for a row with a wrong year")
+            .within(file));
+        }
+        let resemble_day_numbers = self.values.iter().all(|value| DAY_NUMBERS.contains(value))
+            && self.values.iter().all(|value| latest - value < 366 * SECOND);
+        let unit_note = match form {
+            Form::Unix(unit) if unit != self.column.unit => Some(format!(
+                "Times like {} are read as Unix times in steps of {}.",
+                quoted(&first_cell),
+                format_duration(unit)
+            )),
+            _ => self.column.unit_note(),
+        };
+        self.values.shrink_to_fit();
+        Ok(Times { values: self.values, are_coarse, resemble_day_numbers, unit_note })
+    }
+
+    #[inline]
+    fn any_form(&mut self, cell: &[u8]) -> Result<(Form, Nanos), InputError> {
+        let number = self.column.number(cell)?;
+        match number {
+            Some((number, b"")) if number.times(self.column.unit) > limits::DURATION => {
+                let units = [self.column.unit, SECOND, MILLISECOND, MICROSECOND, 1];
+                let unit = units.into_iter().find(|&unit| UNIX_TIMES.contains(&number.times(unit)));
+                return unit.map(|unit| (Form::Unix(unit), number.times(unit))).ok_or_else(|| {
+                    self.column
+                        .error(cell, "is above the limit of 10 years, and is no Unix time")
+                        .remedy("if the column is in a smaller unit, end its header with that unit")
+                });
+            }
+            Some((_, b"")) => {}
+            _ if let Some(stamp) = Stamp::parse(cell) => return self.date_time(cell, stamp),
+            _ => {}
+        }
+        let Some(value) = self.column.value(cell, number) else {
+            return Err(self.column.not_a(cell, "time", "`12.5` or `2024-01-31 10:00:12.5`"));
+        };
+        let falls_back = |previous: &Nanos| previous.saturating_sub(value) > 12 * 3600 * SECOND;
+        if number.is_none() && self.values.last().is_some_and(falls_back) {
+            return Err(self
+                .column
+                .error(cell, "seems to be past midnight")
+                .remedy("add the dates"));
+        }
+        Ok((
+            if UNIX_TIMES.contains(&value) { Form::Unix(self.column.unit) } else { Form::Offset },
+            value,
+        ))
+    }
+
+    fn date_time(&mut self, cell: &[u8], stamp: Stamp) -> Result<(Form, Nanos), InputError> {
+        let value = match self.order {
+            Some(order) => stamp.instant(order),
+            None if !stamp.order_is_open && self.month_first.is_empty() => {
+                stamp.instant(DateOrder::DayFirst)
+            }
+            None => self.under_either_order(stamp),
+        };
+        value.map(|value| (Form::DateTime(stamp.zone), value)).ok_or_else(|| match self.order {
+            Some(order) if stamp.order_is_open => {
+                let first = if order == DateOrder::DayFirst { "day" } else { "month" };
+                self.column.error(cell, &format!("is not a date with the {first} first")).remedy(
+                    format!("write all dates in one order; to choose it, {DATE_ORDER_REMEDY}"),
+                )
+            }
+            _ => self
+                .column
+                .error(cell, "is not a date from 1970 on")
+                .remedy("correct it or remove the row"),
+        })
+    }
+
+    /// Keeps both readings of `stamp`, or settles the order if it has only one.
+    fn under_either_order(&mut self, stamp: Stamp) -> Option<Nanos> {
+        let day_first = stamp.instant(DateOrder::DayFirst);
+        let month_first = stamp.instant(DateOrder::MonthFirst);
+        if self.month_first.is_empty() {
+            self.month_first.clone_from(&self.values);
+        }
+        match (day_first, month_first) {
+            (Some(_), Some(other)) => self.month_first.push(other),
+            (Some(_), None) => {
+                self.order = Some(DateOrder::DayFirst);
+                self.month_first = Vec::new();
+            }
+            (None, Some(_)) => {
+                self.order = Some(DateOrder::MonthFirst);
+                self.values = std::mem::take(&mut self.month_first);
+            }
+            (None, None) => {}
+        }
+        day_first.or(month_first)
+    }
+}
+
+/// The rows that `keep` accepts, by time and then by position in the file.
+pub(super) fn rows_by_time(times: &[Nanos], keep: impl Fn(Nanos) -> bool) -> Vec<u32> {
+    let kept = || (0..times.len() as u32).filter(|&row| keep(times[row as usize]));
+    if times.is_sorted() {
+        return kept().collect();
+    }
+    // Sorting the times with their rows spares a cache miss at every comparison.
+    let mut keyed = Vec::with_capacity(kept().count());
+    keyed.extend(kept().map(|row| u128::from(times[row as usize]) << 32 | u128::from(row)));
+    keyed.sort_unstable();
+    keyed.iter().map(|&key| key as u32).collect()
+}
+
+const DATE_ORDER_REMEDY: &str = "set `date_order = \"day-first\"` or `\"month-first\"`";
+
+fn count_from_earliest(values: &mut [Nanos]) {
+    let earliest = values.iter().copied().min().unwrap_or(0);
+    values.iter_mut().for_each(|value| *value -= earliest);
+}

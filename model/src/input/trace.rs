@@ -1,0 +1,242 @@
+//! A recorded list of requests.
+
+use std::io::Read;
+
+use super::column::Column;
+use super::table::{Row, Table};
+use super::text::{listed, quoted};
+use super::times::{TimeColumn, Times, rows_by_time};
+use super::{DateOrder, Graph, Ids, InputError, Quantity, roles};
+use crate::limits;
+use crate::time::{Nanos, SECOND, whole};
+use crate::units::format_duration;
+
+/// How a scenario wants its trace read.
+#[derive(Debug, Clone, Default)]
+pub struct TraceOptions {
+    /// Pairs of a role, one of [`TRACE_ROLES`](super::TRACE_ROLES), and the header of its column.
+    pub columns: Vec<(String, String)>,
+    /// Earlier arrivals are dropped, and time then counts from here.
+    pub from: Option<Nanos>,
+    /// Arrivals at this time in the trace or later are dropped.
+    pub to: Option<Nanos>,
+    /// Divides arrival times, never work, after the cut. Positive and finite.
+    pub speed: Option<f64>,
+    /// The names of the request classes, at most 256. With none, a `class` column is ignored.
+    pub classes: Vec<String>,
+    /// Needed only when the file cannot settle a date like `01/02/2024`.
+    pub date_order: Option<DateOrder>,
+}
+
+/// Requests in order of arrival, and in the file's order at one instant. Never empty.
+///
+/// A row is a position in `arrivals`. Every other column that is present has the same length.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Trace {
+    /// When each request arrives.
+    pub arrivals: Vec<Nanos>,
+    /// How long each computes.
+    pub cpu: Option<Vec<Nanos>>,
+    /// How long each waits for I/O.
+    pub io: Option<Vec<Nanos>>,
+    /// The bytes each holds.
+    pub memory: Option<Vec<u64>>,
+    /// Each one's position in [`TraceOptions::classes`].
+    pub class: Option<Vec<u8>>,
+    /// The file's own ids.
+    pub ids: Option<Ids>,
+    /// `None` when no row waits for another.
+    pub graph: Option<Graph>,
+    /// Sentences for the user about what was assumed or ignored.
+    pub notes: Vec<String>,
+}
+
+impl Trace {
+    /// Reads a CSV trace as a stream. `file` is its name in messages.
+    pub fn read(file: &str, reader: impl Read, options: &TraceOptions) -> Result<Self, InputError> {
+        let table = roles::open(file, reader, options)?;
+        let mut notes = Vec::new();
+        let mut columns = Columns::new(&table, options, &mut notes)?;
+        table.for_each_row(|row| columns.push(row))?;
+        let Columns { arrivals, mut work, class, ids, after, .. } = columns;
+
+        let graph = match (&ids, after) {
+            (Some((_, ids)), Some(after)) if after.cells.iter().any(|cell| !cell.is_empty()) => {
+                Some(Graph::resolve(file, ids, &after.cells, &after.lines)?)
+            }
+            _ => None,
+        };
+        let mut times = arrivals.finish(file)?;
+        notes.extend(times.unit_note.take());
+        for (column, values) in work.iter_mut().flatten() {
+            notes.extend(column.unit_note());
+            values.shrink_to_fit();
+        }
+
+        let rows = rows_in_window(&times.values, options).map_err(|error| error.within(file))?;
+        times.values = select(times.values, &rows);
+        notes.extend(time_note(&times, options));
+        let [cpu, io, memory] = work.map(|work| work.map(|(_, values)| select(values, &rows)));
+        Ok(Self {
+            arrivals: retime(times.values, options).map_err(|error| error.within(file))?,
+            cpu,
+            io,
+            memory,
+            class: class.map(|(_, classes)| select(classes, &rows)),
+            ids: ids.map(|(_, ids)| ids.select(&rows)),
+            graph: graph.and_then(|graph| graph.select(&rows)),
+            notes,
+        })
+    }
+}
+
+/// The values read so far, in the file's order, each beside the column they come from.
+struct Columns<'a> {
+    arrivals: TimeColumn,
+    /// CPU, I/O and memory.
+    work: [Option<(Column, Vec<u64>)>; 3],
+    class: Option<(usize, Vec<u8>)>,
+    class_names: &'a [String],
+    ids: Option<(usize, Ids)>,
+    after: Option<After>,
+}
+
+/// Dependencies as written. They may name later rows, so they are resolved at the end.
+struct After {
+    column: usize,
+    cells: Ids,
+    lines: Vec<u32>,
+    /// The error for any dependency, when the file has no ids.
+    refusal: Option<InputError>,
+}
+
+impl<'a> Columns<'a> {
+    fn new(
+        table: &Table,
+        options: &'a TraceOptions,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, InputError> {
+        let [arrival, cpu, io, memory, id, after, class] = roles::assign(table, options, notes)?;
+        let arrival = arrival.unwrap_or(table.layout.required_column);
+        let numeric: Vec<_> = [Some(arrival), cpu, io, memory].into_iter().flatten().collect();
+        let work = |index: Option<usize>, quantity| {
+            let Some(index) = index else { return Ok(None) };
+            let remedy = "write 0 for none, or remove the column to take its values from `[work]`";
+            Column::new(table, index, quantity, &numeric)
+                .map(|column| Some((column.if_empty(remedy), Vec::new())))
+        };
+        let arrivals = Column::new(table, arrival, Quantity::Duration, &numeric)?;
+        Ok(Self {
+            arrivals: TimeColumn::new(arrivals, options.date_order),
+            work: [
+                work(cpu, Quantity::Duration)?,
+                work(io, Quantity::Duration)?,
+                work(memory, Quantity::Size)?,
+            ],
+            class: class.map(|column| (column, Vec::new())),
+            class_names: &options.classes,
+            ids: id.map(|column| (column, Ids::default())),
+            after: after.map(|column| After {
+                column,
+                cells: Ids::default(),
+                lines: Vec::new(),
+                refusal: id.is_none().then(|| roles::missing_ids(&table.layout.headers, options)),
+            }),
+        })
+    }
+
+    #[inline]
+    fn push(&mut self, row: &Row) -> Result<(), InputError> {
+        self.arrivals.push(row)?;
+        for (column, values) in self.work.iter_mut().flatten() {
+            values.push(column.read(row)?);
+        }
+        if let Some((column, classes)) = &mut self.class {
+            classes.push(find_class(row.cell(*column), self.class_names)?);
+        }
+        if let Some((column, ids)) = &mut self.ids {
+            ids.push(&String::from_utf8_lossy(row.cell(*column)));
+        }
+        if let Some(after) = &mut self.after {
+            let cell = row.cell(after.column);
+            if let Some(refusal) = after.refusal.take_if(|_| !cell.is_empty()) {
+                return Err(refusal);
+            }
+            after.cells.push(&String::from_utf8_lossy(cell));
+            after.lines.push(row.line);
+        }
+        Ok(())
+    }
+}
+
+fn find_class(cell: &[u8], classes: &[String]) -> Result<u8, InputError> {
+    let names = || classes.iter().map(String::as_bytes);
+    let position = (names().position(|name| name == cell))
+        .or_else(|| names().position(|name| name.eq_ignore_ascii_case(cell)));
+    position.and_then(|position| position.try_into().ok()).ok_or_else(|| {
+        let cause = match cell {
+            [] => "the class is empty".to_owned(),
+            _ => format!("the scenario has no class {}", quoted(cell)),
+        };
+        InputError::new(cause).remedy(format!("write one of {}", listed(classes)))
+    })
+}
+
+/// The rows of the file that make up the trace, in order of arrival.
+fn rows_in_window(times: &[Nanos], options: &TraceOptions) -> Result<Vec<u32>, InputError> {
+    let window = options.from.unwrap_or(0)..options.to.unwrap_or(Nanos::MAX);
+    let rows = rows_by_time(times, |time| window.contains(&time));
+    if rows.is_empty() {
+        let [first, last] = [times.iter().min(), times.iter().max()]
+            .map(|time| format_duration(*time.unwrap_or(&0)));
+        return Err(InputError::new("no arrival lies between `from` and `to`")
+            .remedy(format!("the trace runs from {first} to {last}")));
+    }
+    Ok(rows)
+}
+
+/// Takes `values` so that each column is freed as soon as its copy is made.
+fn select<T: Copy>(values: Vec<T>, rows: &[u32]) -> Vec<T> {
+    rows.iter().map(|&row| values[row as usize]).collect()
+}
+
+/// Applies `from` and `speed` to sorted arrivals.
+fn retime(mut arrivals: Vec<Nanos>, options: &TraceOptions) -> Result<Vec<Nanos>, InputError> {
+    if let Some(from) = options.from {
+        arrivals.iter_mut().for_each(|time| *time -= from);
+    }
+    if let Some(speed) = options.speed.filter(|&speed| speed != 1.0) {
+        arrivals.iter_mut().for_each(|time| *time = whole(*time as f64 / speed));
+    }
+    if arrivals.last().is_some_and(|&last| last > limits::DURATION) {
+        return Err(InputError::new("at this `speed` the trace lasts over the limit of 10 years")
+            .remedy("raise `speed`, or cut the trace with `to`"));
+    }
+    Ok(arrivals)
+}
+
+/// What would make these sorted arrivals misleading, if anything.
+fn time_note(times: &Times, options: &TraceOptions) -> Option<String> {
+    let (&first, &last) = (times.values.first()?, times.values.last()?);
+    if times.resemble_day_numbers {
+        Some(
+            "The arrivals are read as seconds but look like a spreadsheet's day numbers. If they \
+              are dates, save them as date-times."
+                .into(),
+        )
+    } else if times.are_coarse && times.values.windows(2).any(|pair| pair[0] == pair[1]) {
+        Some(
+            "The arrival times have whole-second resolution at best, so requests that share a \
+              time arrive at once and bursts are exaggerated."
+                .into(),
+        )
+    } else if options.from.is_none() && first > (last - first).max(60 * SECOND) {
+        let first = format_duration(first);
+        Some(format!(
+            "Nothing arrives for the first {first}, which lowers every time average. \
+             Set `from` to skip it."
+        ))
+    } else {
+        None
+    }
+}
