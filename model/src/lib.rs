@@ -1,6 +1,34 @@
-//! The core of poolsim.
+//! The core of poolsim: scenarios, workloads, pool strategies, and the figures that come of them.
+//!
+//! Nothing here reads a clock or starts a thread. A [`Scenario`] gives a [`Trial`] for each
+//! strategy; a [`Core`] plays one replication of a trial and is told by its [`Driver`] what the
+//! workers did; the [`Summary`] of all replications becomes a [`Row`](results::Row) of
+//! [`Results`]. The simulator and the harness of real workers are the drivers.
 
+pub mod calibration;
+mod clients;
+mod core;
 pub mod input;
 pub mod limits;
+pub mod machine;
+mod numeric;
+pub mod pool;
+pub mod random;
+pub mod recorder;
+pub mod results;
+pub mod scenario;
+mod stored;
+pub mod strategy;
+mod summary;
+mod theory;
 pub mod time;
+mod trial;
 pub mod units;
+pub mod workload;
+
+pub use self::core::{Core, Driver, MachineLoad, Stop};
+pub use input::InputError;
+pub use results::Results;
+pub use scenario::Scenario;
+pub use summary::{Summary, differences};
+pub use trial::{Costs, Trial};

@@ -6,6 +6,8 @@ use crate::time::{Nanos, SECOND};
 pub const DURATION: Nanos = 3650 * 86_400 * SECOND;
 /// Largest amount of memory in a scenario or a trace: 1 PiB.
 pub const MEMORY: u64 = 1 << 50;
+/// Most memory of one worker or one request: 4 TiB. The sum over [`WORKERS`] fits 64 bits.
+pub const WORKER_MEMORY: u64 = 1 << 42;
 /// Highest arrival rate, per second. Gaps are whole nanoseconds.
 pub const RATE: f64 = 1e8;
 /// Most requests in one replication.

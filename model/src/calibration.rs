@@ -1,0 +1,76 @@
+//! What things cost on one machine, as `poolsim calibrate` saves it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::input::InputError;
+use crate::results::Host;
+
+/// The version of the calibration format.
+pub const FORMAT: u32 = 1;
+
+/// Measured costs, in seconds. They stand in for those that a scenario does not state.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Calibration {
+    /// [`FORMAT`] at the time of writing.
+    pub format: u32,
+    /// The machine measured.
+    pub host: Host,
+    /// Workers that are threads.
+    pub thread: WorkerCosts,
+    /// Workers that are forked processes.
+    pub fork: WorkerCosts,
+    /// Workers that are processes with a program loaded afresh.
+    pub exec: WorkerCosts,
+    /// One switch between two workers that share a processor.
+    pub switch_s: f64,
+    /// How long a computing worker runs before another gets its processor.
+    pub time_slice_s: f64,
+    /// How much later than asked a sleep ends.
+    pub sleep_overshoot_s: f64,
+    /// Mapping and touching one MiB of fresh memory.
+    pub touch_mib_s: f64,
+    /// Giving one touched MiB back.
+    pub release_mib_s: f64,
+    /// Evicting one page and faulting it in again.
+    pub page_fault_s: f64,
+}
+
+/// The costs of one kind of worker, in seconds.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct WorkerCosts {
+    /// How long creating one keeps the creator busy.
+    pub create_s: f64,
+    /// From then until it is ready.
+    pub startup_s: f64,
+    /// From being told to exit until it is gone.
+    pub exit_s: f64,
+    /// From a request's arrival until an idle worker starts on it.
+    pub wake_s: f64,
+    /// From finishing one request until starting the next, which was waiting.
+    pub handover_s: f64,
+}
+
+impl Calibration {
+    /// Reads a saved calibration. `file` names it in errors.
+    pub fn from_json(file: &str, text: &str) -> Result<Self, InputError> {
+        let expected = "a file that `poolsim calibrate` wrote";
+        let read: Self = crate::stored::read(file, text, FORMAT, expected)?;
+        let of_workers = [read.thread, read.fork, read.exec]
+            .into_iter()
+            .flat_map(|of| [of.create_s, of.startup_s, of.exit_s, of.wake_s, of.handover_s]);
+        let others = [
+            read.switch_s,
+            read.time_slice_s,
+            read.sleep_overshoot_s,
+            read.touch_mib_s,
+            read.release_mib_s,
+            read.page_fault_s,
+        ];
+        match of_workers.chain(others).find(|cost| !(0.0..=60.0).contains(cost)) {
+            None => Ok(read),
+            Some(cost) => Err(InputError::new(format!("a cost of {cost} s is outside 0 to 60 s"))
+                .within(file)
+                .remedy(format!("give {expected}"))),
+        }
+    }
+}

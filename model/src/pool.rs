@@ -1,0 +1,379 @@
+//! The pool's bookkeeping: the queue, the workers, and carrying out a strategy's decisions.
+
+mod gauge;
+mod queue;
+mod shedding;
+mod state;
+
+pub use state::{PoolState, Worker, WorkerId};
+
+use std::collections::BTreeSet;
+use std::hint::cold_path;
+
+use self::queue::Queue;
+use self::state::{Levels, Stage};
+use crate::core::{Driver, Stop};
+use crate::limits;
+use crate::random::{Purpose, Seed};
+use crate::recorder::Outcome;
+use crate::results::Counts;
+use crate::scenario::{Pick, QueueRules, WorkerRules};
+use crate::strategy::{Decision, Placement, Strategy};
+use crate::time::Nanos;
+use crate::trial::Trial;
+use crate::workload::Request;
+
+/// A strategy and the pool that it runs. Each event is followed by [`Self::settle`].
+pub(crate) struct Pool<S> {
+    pub strategy: S,
+    pub state: PoolState,
+    /// Attempts that left without finishing, until the core collects them.
+    pub losses: Vec<Ending>,
+    pub stop: Option<Stop>,
+    /// Set with `losses` and `stop`, so that the usual event checks one flag.
+    pub needs_attention: bool,
+    /// Only the counts of workers are used.
+    pub turnover: Counts,
+    pub workers_peak: u32,
+    free_slots: Vec<WorkerId>,
+    created: u64,
+    worker_rules: WorkerRules,
+    queue_rules: QueueRules,
+    /// The queue's capacity or the backlog limit, whichever is lower.
+    room: usize,
+    worker_limit: u32,
+    seed: Seed,
+    /// Whether [`Self::track`] has anything to do.
+    tracks: bool,
+    /// By ticket, the worker last given that client's attempt, if attempts can be withdrawn.
+    holders: Option<Vec<WorkerId>>,
+    /// The workers that have a request, by the memory it holds and its id, if any can be killed.
+    by_memory: Option<BTreeSet<(u64, u64, WorkerId)>>,
+}
+
+/// How an attempt left the pool.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Ending {
+    pub request: Request,
+    pub outcome: Outcome,
+    /// When a worker started on it, and that worker's serial number.
+    pub served: Option<(Nanos, u64)>,
+}
+
+impl<S: Strategy> Pool<S> {
+    /// A pool whose initial workers are idle, in slots from 0.
+    pub fn new(strategy: S, trial: &Trial<'_>, seed: Seed) -> Self {
+        let contender = trial.contender;
+        let holders = contender.clients.stop_on_timeout.then(Vec::new);
+        let by_memory = trial.scenario.machine.kills_above().map(|_| BTreeSet::new());
+        let mut pool = Self {
+            state: PoolState {
+                slots: Vec::new(),
+                idle: Default::default(),
+                unbound: Default::default(),
+                queue: Queue::new(contender.queue.order, &trial.scenario.workload.classes),
+                levels: Levels::default(),
+            },
+            strategy,
+            losses: Vec::new(),
+            stop: None,
+            needs_attention: true,
+            turnover: Counts::default(),
+            workers_peak: 0,
+            free_slots: Vec::new(),
+            created: 0,
+            worker_rules: contender.workers,
+            queue_rules: contender.queue,
+            room: contender.queue.capacity.unwrap_or(usize::MAX).min(limits::BACKLOG),
+            worker_limit: trial.worker_limit,
+            seed,
+            tracks: trial.uses_memory() || holders.is_some() || by_memory.is_some(),
+            holders,
+            by_memory,
+        };
+        for _ in 0..pool.strategy.initial_workers() {
+            let Some(worker) = pool.add_worker(0) else { break };
+            pool.rest(0, worker);
+        }
+        pool
+    }
+
+    /// Bytes held by workers and requests.
+    pub fn resident(&self) -> u64 {
+        u64::from(self.state.workers()) * self.worker_rules.memory + self.state.levels.held.level()
+    }
+
+    #[inline(always)]
+    pub fn arrive(&mut self, now: Nanos, request: &Request, driver: &mut impl Driver) {
+        match self.strategy.on_arrival(now, request, &self.state) {
+            placement @ (Placement::Queue | Placement::QueueAndCreate) => {
+                if !self.strategy.controls_admission()
+                    && let Some(worker) = self.take_idle(now)
+                {
+                    self.assign(now, worker, request, driver);
+                } else {
+                    self.enqueue(now, request);
+                }
+                if placement == Placement::QueueAndCreate {
+                    self.create_unbound(now, 1, driver);
+                }
+            }
+            Placement::Start => self.place(now, request, driver),
+            Placement::NewWorker => {
+                if let Some(worker) = self.create(now, driver) {
+                    self.bind(worker, request);
+                }
+            }
+            Placement::Reject => self.lose(request, Outcome::Rejected, None),
+        }
+    }
+
+    /// A busy worker has finished its request.
+    #[inline(always)]
+    pub fn finish(&mut self, now: Nanos, worker: WorkerId, driver: &mut impl Driver) {
+        self.release(now, worker);
+        let slot = &mut self.state.slots[worker as usize];
+        slot.allowance -= 1;
+        if slot.allowance > 0 && self.strategy.keeps(worker, &self.state) {
+            if let Some(request) = self.next_for_free_worker(now) {
+                return self.assign(now, worker, &request, driver);
+            }
+            self.rest(now, worker);
+        } else {
+            self.retire(now, worker, driver);
+        }
+        self.state.levels.busy.lower(now, 1);
+    }
+
+    /// A starting worker has become ready.
+    #[inline]
+    pub fn ready(&mut self, now: Nanos, worker: WorkerId, driver: &mut impl Driver) {
+        self.state.levels.starting.lower(now, 1);
+        if self.state.worker(worker).stage == Stage::Bound {
+            self.state.levels.busy.raise(now, 1);
+            if self.tracks {
+                self.untrack(now, worker);
+            }
+            self.begin(now, worker, driver);
+            if self.tracks {
+                self.track(now, worker);
+            }
+            return;
+        }
+        remove_from(&mut self.state.unbound, worker);
+        if let Some(request) = self.next_for_free_worker(now) {
+            self.state.levels.busy.raise(now, 1);
+            self.assign(now, worker, &request, driver);
+        } else {
+            self.rest(now, worker);
+        }
+    }
+
+    /// Corrects the start of a busy worker's request with the worker's own reading.
+    pub fn set_start(&mut self, worker: WorkerId, start: Nanos) {
+        let slot = &mut self.state.slots[worker as usize];
+        slot.since = start.max(slot.request.arrival);
+    }
+
+    /// Carries out the strategy's decisions until it has no more.
+    #[inline(always)]
+    pub fn settle(&mut self, now: Nanos, driver: &mut impl Driver) {
+        if let Some(decision) = self.strategy.decide(now, &self.state) {
+            self.carry_out(now, decision, driver);
+        }
+    }
+
+    #[inline(never)]
+    fn carry_out(&mut self, now: Nanos, first: Decision, driver: &mut impl Driver) {
+        let mut next = Some(first);
+        while let Some(decision) = next
+            && self.stop.is_none()
+        {
+            match decision {
+                Decision::Create(count @ 1..) => self.create_unbound(now, count, driver),
+                Decision::Start(position) if position < self.state.queued() => {
+                    if let Some(request) = self.dequeue(now, position) {
+                        self.place(now, &request, driver);
+                    }
+                }
+                Decision::RetireIdle(count @ 1..) if count <= self.state.idle() => {
+                    for _ in 0..count {
+                        if let Some(worker) = self.state.idle.pop_front() {
+                            self.retire(now, worker, driver);
+                        }
+                    }
+                }
+                Decision::Retire(worker) if remove_from(&mut self.state.idle, worker) => {
+                    self.retire(now, worker, driver);
+                }
+                _ => self.halt(Stop::ImpossibleDecision(decision)),
+            }
+            next = self.strategy.decide(now, &self.state);
+        }
+    }
+
+    #[cold]
+    pub fn halt(&mut self, reason: Stop) {
+        self.stop.get_or_insert(reason);
+        self.needs_attention = true;
+    }
+
+    #[inline(always)]
+    fn enqueue(&mut self, now: Nanos, request: &Request) {
+        if self.state.queued() < self.room || self.make_room(now, request) {
+            self.state.queue.push(request);
+            self.state.levels.queued.raise(now, 1);
+        }
+    }
+
+    #[inline(always)]
+    fn dequeue(&mut self, now: Nanos, position: usize) -> Option<Request> {
+        let request = self.state.queue.take(position)?;
+        self.state.levels.queued.lower(now, 1);
+        Some(request)
+    }
+
+    #[inline(always)]
+    fn next_for_free_worker(&mut self, now: Nanos) -> Option<Request> {
+        if self.strategy.controls_admission() { None } else { self.dequeue(now, 0) }
+    }
+
+    /// An idle worker, counted as busy from `now`.
+    #[inline(always)]
+    fn take_idle(&mut self, now: Nanos) -> Option<WorkerId> {
+        if self.state.idle.is_empty() {
+            return None;
+        }
+        self.state.levels.busy.raise(now, 1);
+        match self.worker_rules.pick {
+            Pick::LongestIdle => self.state.idle.pop_front(),
+            Pick::MostRecent => self.state.idle.pop_back(),
+        }
+    }
+
+    /// [`Placement::Start`].
+    #[inline(always)]
+    fn place(&mut self, now: Nanos, request: &Request, driver: &mut impl Driver) {
+        if let Some(worker) = self.take_idle(now) {
+            self.assign(now, worker, request, driver);
+        } else if let Some(worker) =
+            self.state.unbound.pop_front().or_else(|| self.create(now, driver))
+        {
+            self.bind(worker, request);
+        }
+    }
+
+    #[inline(always)]
+    fn bind(&mut self, worker: WorkerId, request: &Request) {
+        let slot = &mut self.state.slots[worker as usize];
+        slot.request = *request;
+        slot.stage = Stage::Bound;
+        if self.tracks {
+            self.track(0, worker);
+            self.note_holder(worker);
+        }
+    }
+
+    /// Gives a request to a worker that is already counted as busy.
+    #[inline(always)]
+    fn assign(
+        &mut self,
+        now: Nanos,
+        worker: WorkerId,
+        request: &Request,
+        driver: &mut impl Driver,
+    ) {
+        self.state.slots[worker as usize].request = *request;
+        self.begin(now, worker, driver);
+        if self.tracks {
+            cold_path();
+            self.track(now, worker);
+            self.note_holder(worker);
+        }
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, now: Nanos, worker: WorkerId, driver: &mut impl Driver) {
+        let slot = &mut self.state.slots[worker as usize];
+        slot.stage = Stage::Busy;
+        slot.since = driver.start(now, worker, &slot.request);
+    }
+
+    /// A bound or busy worker's request leaves it.
+    #[inline(always)]
+    fn release(&mut self, now: Nanos, worker: WorkerId) {
+        self.strategy.on_release(&self.state.worker(worker).request);
+        if self.tracks {
+            cold_path();
+            self.untrack(now, worker);
+        }
+    }
+
+    #[inline(always)]
+    fn rest(&mut self, now: Nanos, worker: WorkerId) {
+        let slot = &mut self.state.slots[worker as usize];
+        (slot.stage, slot.since) = (Stage::Idle, now);
+        self.state.idle.push_back(worker);
+    }
+
+    fn create_unbound(&mut self, now: Nanos, count: u32, driver: &mut impl Driver) {
+        for _ in 0..count {
+            let Some(worker) = self.create(now, driver) else { return };
+            self.state.unbound.push_back(worker);
+        }
+    }
+
+    #[inline(always)]
+    fn create(&mut self, now: Nanos, driver: &mut impl Driver) -> Option<WorkerId> {
+        let worker = self.add_worker(now)?;
+        self.state.levels.starting.raise(now, 1);
+        self.turnover.spawned += 1;
+        driver.create(now, worker);
+        Some(worker)
+    }
+
+    #[inline(always)]
+    fn add_worker(&mut self, now: Nanos) -> Option<WorkerId> {
+        if self.state.workers() >= self.worker_limit {
+            self.halt(Stop::Workers(self.worker_limit));
+            return None;
+        }
+        let id = self.free_slots.pop().unwrap_or_else(|| {
+            self.state.slots.push(Worker::default());
+            self.state.slots.len() as WorkerId - 1
+        });
+        let slot = &mut self.state.slots[id as usize];
+        (slot.stage, slot.since, slot.serial) = (Stage::Starting, now, self.created);
+        slot.allowance = self.worker_rules.max_requests.map_or(u64::MAX, |requests| {
+            let choices = (self.worker_rules.max_requests_jitter + 1) as f64;
+            requests + (choices * self.seed.uniform(Purpose::Recycling, self.created)) as u64
+        });
+        self.created += 1;
+        self.state.levels.workers.raise(now, 1);
+        self.workers_peak = self.workers_peak.max(self.state.workers());
+        Some(id)
+    }
+
+    #[inline(always)]
+    fn retire(&mut self, now: Nanos, worker: WorkerId, driver: &mut impl Driver) {
+        self.turnover.retired += 1;
+        self.drop_worker(now, worker, driver);
+    }
+
+    #[inline(always)]
+    fn drop_worker(&mut self, now: Nanos, worker: WorkerId, driver: &mut impl Driver) {
+        self.state.slots[worker as usize].stage = Stage::Gone;
+        self.state.levels.workers.lower(now, 1);
+        self.free_slots.push(worker);
+        driver.remove(now, worker);
+    }
+}
+
+/// Removes `worker` and says whether it was there. It is nearly always at the front.
+fn remove_from(workers: &mut std::collections::VecDeque<WorkerId>, worker: WorkerId) -> bool {
+    match workers.iter().position(|&other| other == worker) {
+        Some(0) => workers.pop_front().is_some(),
+        Some(index) => workers.remove(index).is_some(),
+        None => false,
+    }
+}

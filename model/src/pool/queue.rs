@@ -1,0 +1,113 @@
+//! The requests that wait for a worker, in the order of service.
+
+use std::collections::VecDeque;
+
+use crate::scenario::Order;
+use crate::workload::{Class, Request};
+
+/// One lane for each priority, each in order of arrival. Timeouts and `max_wait` are constant, so
+/// whatever expires is at the front of its lane and is found at once.
+#[derive(Debug, Clone)]
+pub(super) struct Queue {
+    order: Order,
+    /// The lane of the highest priority, and the only one unless the order is by priority.
+    first: VecDeque<Request>,
+    lower: Vec<VecDeque<Request>>,
+    /// By class: 0 for `first`, else an index into `lower` plus 1.
+    ranks: Vec<usize>,
+}
+
+impl Queue {
+    pub(super) fn new(order: Order, classes: &[Class]) -> Self {
+        let priority = |class: &Class| if order == Order::Priority { class.priority } else { 0 };
+        let mut priorities: Vec<i64> = classes.iter().map(priority).collect();
+        priorities.sort_unstable();
+        priorities.dedup();
+        let rank = |class| priorities.iter().filter(|&&other| other > priority(class)).count();
+        Self {
+            order,
+            first: VecDeque::new(),
+            lower: vec![VecDeque::new(); priorities.len() - 1],
+            ranks: classes.iter().map(rank).collect(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, request: &Request) {
+        if self.order == Order::Priority {
+            std::hint::cold_path();
+            self.lane(self.ranks[usize::from(request.class)]).push_back(*request);
+        } else {
+            self.first.push_back(*request);
+        }
+    }
+
+    /// Removes the request at `position` in the order of service.
+    #[inline(always)]
+    pub(super) fn take(&mut self, position: usize) -> Option<Request> {
+        if self.order == Order::Fifo && position == 0 {
+            self.first.pop_front()
+        } else {
+            std::hint::cold_path();
+            self.take_any(position)
+        }
+    }
+
+    #[inline]
+    pub(super) fn get(&self, position: usize) -> Option<&Request> {
+        if self.order == Order::Fifo {
+            return self.first.get(position);
+        }
+        let (rank, index) = self.locate(position)?;
+        self.lanes().nth(rank)?.get(index)
+    }
+
+    /// Whether `request` would be served before all that are queued.
+    pub(super) fn goes_first(&self, request: &Request) -> bool {
+        let ahead = self.ranks[usize::from(request.class)] + 1;
+        self.order == Order::Lifo || self.lanes().take(ahead).all(VecDeque::is_empty)
+    }
+
+    /// The request that has waited longest.
+    pub(super) fn oldest(&self) -> Option<&Request> {
+        self.lanes().filter_map(VecDeque::front).min_by_key(|request| request.arrival)
+    }
+
+    /// Removes an attempt, if it is here.
+    pub(super) fn remove(&mut self, attempt: &Request) -> Option<Request> {
+        let lane = self.lane(self.ranks[usize::from(attempt.class)]);
+        let index = lane.iter().position(|queued| queued.is_attempt(attempt))?;
+        lane.remove(index)
+    }
+
+    #[inline(never)]
+    fn take_any(&mut self, position: usize) -> Option<Request> {
+        let (rank, index) = self.locate(position)?;
+        self.lane(rank).remove(index)
+    }
+
+    /// The lane of a position in the order of service, and the index in that lane.
+    fn locate(&self, mut position: usize) -> Option<(usize, usize)> {
+        if self.order == Order::Lifo {
+            return Some((0, self.first.len().checked_sub(position + 1)?));
+        }
+        for (rank, lane) in self.lanes().enumerate() {
+            if position < lane.len() {
+                return Some((rank, position));
+            }
+            position -= lane.len();
+        }
+        None
+    }
+
+    fn lanes(&self) -> impl Iterator<Item = &VecDeque<Request>> {
+        std::iter::once(&self.first).chain(&self.lower)
+    }
+
+    fn lane(&mut self, rank: usize) -> &mut VecDeque<Request> {
+        match rank {
+            0 => &mut self.first,
+            _ => &mut self.lower[rank - 1],
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! The scenario: a workload, a machine, and the strategies to compare. `docs/scenario.md` is the
+//! reference for its keys.
+
+mod advice;
+mod arrivals;
+mod contenders;
+mod distributions;
+mod overrides;
+mod read;
+mod section;
+mod source;
+mod values;
+mod work;
+
+pub use source::{Files, Source};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::input::{InputError, nearest};
+use crate::machine::Machine;
+use crate::strategy::Policy;
+use crate::time::Nanos;
+use crate::workload::Workload;
+
+/// The version of the scenario format.
+pub const FORMAT: u64 = 1;
+
+/// A scenario that has been read and checked.
+#[derive(Debug, Clone)]
+pub struct Scenario {
+    /// Its title.
+    pub name: String,
+    /// A line on what it shows.
+    pub description: Option<String>,
+    /// The requests.
+    pub workload: Workload,
+    /// Requests that arrive before this time are served but not counted.
+    pub warmup: Nanos,
+    /// How many times each strategy is simulated, each time on other requests.
+    pub replications: u32,
+    /// What the workers share.
+    pub machine: Machine,
+    /// The `[[strategy]]` entries, in order.
+    pub contenders: Vec<Contender>,
+    /// The keys with overrides and defaults applied, and the hashes of the files read.
+    pub resolved: Value,
+    /// Things about the input that its author should know, in sentences.
+    pub notes: Vec<String>,
+}
+
+/// A named strategy with the rules of its pool.
+#[derive(Debug, Clone)]
+pub struct Contender {
+    /// Unique in the scenario.
+    pub name: String,
+    /// The strategy.
+    pub policy: Policy,
+    /// Its keys, for the results.
+    pub settings: Map<String, Value>,
+    /// `[workers]`, with this strategy's overrides.
+    pub workers: WorkerRules,
+    /// `[queue]`, with this strategy's overrides.
+    pub queue: QueueRules,
+    /// `[clients]`, with this strategy's overrides.
+    pub clients: ClientRules,
+}
+
+/// The `[workers]` keys. A time that is `None` is not stated: see [`Costs`](crate::Costs).
+#[derive(Debug, Clone, Copy, Default)]
+pub struct WorkerRules {
+    /// `None` simulates threads and measures both kinds.
+    pub kind: Option<WorkerKind>,
+    /// How a process is started.
+    pub start: ProcessStart,
+    /// The creator's time for each worker.
+    pub create_time: Option<Nanos>,
+    /// Each worker's time to get ready.
+    pub startup_time: Option<Nanos>,
+    /// A worker's time per request beyond its work.
+    pub request_overhead: Option<Nanos>,
+    /// Bytes for each worker, from when it is asked for until it exits.
+    pub memory: u64,
+    /// Which idle worker gets a request.
+    pub pick: Pick,
+    /// A worker exits after this many requests,
+    pub max_requests: Option<u64>,
+    /// plus a number of its own from 0 to this.
+    pub max_requests_jitter: u64,
+}
+
+/// What a worker is.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WorkerKind {
+    /// A thread of the supervisor's process.
+    #[default]
+    Thread,
+    /// A process of its own.
+    Process,
+}
+
+/// How a process worker is started.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum ProcessStart {
+    /// As a copy of a running process.
+    #[default]
+    Fork,
+    /// By loading the program afresh.
+    Exec,
+}
+
+/// Which idle worker gets a request.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Pick {
+    /// Work rotates through all workers.
+    #[default]
+    LongestIdle,
+    /// Work stays with a few.
+    MostRecent,
+}
+
+/// The `[queue]` keys.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct QueueRules {
+    /// The most requests queued.
+    pub capacity: Option<usize>,
+    /// Who is served next.
+    pub order: Order,
+    /// Whether a full queue drops its oldest request to take a new one.
+    pub drop_oldest: bool,
+    /// A request that has been queued this long times out.
+    pub max_wait: Option<Nanos>,
+}
+
+/// Who is served next.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Order {
+    /// The oldest.
+    #[default]
+    Fifo,
+    /// The newest.
+    Lifo,
+    /// The oldest of the highest priority.
+    Priority,
+}
+
+/// The `[clients]` keys.
+#[derive(Debug, Clone, Copy)]
+pub struct ClientRules {
+    /// A client gives up an attempt this long after sending it.
+    pub timeout: Option<Nanos>,
+    /// Whether the pool then drops the attempt. Otherwise it is served for nobody.
+    pub stop_on_timeout: bool,
+    /// How many more attempts may follow one that was rejected, timed out or failed.
+    pub retries: u16,
+    /// The pause before the first retry.
+    pub backoff: Nanos,
+    /// Each later pause is this many times the one before,
+    pub backoff_factor: f64,
+    /// up to this.
+    pub max_backoff: Option<Nanos>,
+    /// A pause is shortened by a random part of itself, from 0 to this.
+    pub jitter: f64,
+    /// The retries that each new request earns for all clients together.
+    pub retry_budget: Option<f64>,
+}
+
+impl Default for ClientRules {
+    fn default() -> Self {
+        Self {
+            timeout: None,
+            stop_on_timeout: false,
+            retries: 0,
+            backoff: 0,
+            backoff_factor: 2.0,
+            max_backoff: None,
+            jitter: 0.0,
+            retry_budget: None,
+        }
+    }
+}
+
+impl Scenario {
+    /// Reads a scenario from TOML text. Paths in it are relative to the current directory.
+    pub fn parse(text: &str) -> Result<Self, InputError> {
+        Source::new("scenario", text, Files::Folder(".".into())).load(&[])
+    }
+
+    /// Keeps only the strategies with these names.
+    pub fn keep_only(&mut self, names: &[String]) -> Result<(), InputError> {
+        let known = || self.contenders.iter().map(|contender| contender.name.as_str());
+        if let Some(name) = names.iter().find(|name| !known().any(|known| known == *name)) {
+            return Err(InputError::new(format!("no strategy is named `{name}`"))
+                .within("--only")
+                .remedy(choices(name, &known().collect::<Vec<_>>())));
+        }
+        self.contenders.retain(|contender| names.contains(&contender.name));
+        Ok(())
+    }
+}
+
+impl WorkerKind {
+    /// Its name in scenarios and results.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Thread => "thread",
+            Self::Process => "process",
+        }
+    }
+}
+
+/// The remedy for a `word` that is none of `valid`.
+pub fn choices(word: &str, valid: &[&str]) -> String {
+    let all = valid.join(", ");
+    match nearest(word, valid.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`? The choices are: {all}"),
+        None => format!("the choices are: {all}"),
+    }
+}

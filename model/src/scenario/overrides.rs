@@ -1,0 +1,101 @@
+//! `--set KEY=VALUE`.
+
+use toml::{Table, Value};
+
+use super::choices;
+use super::contenders::default_names;
+use super::section::KeyPath;
+use crate::input::InputError;
+
+/// An override and the key that it set.
+pub(super) struct Applied {
+    pub text: String,
+    pub path: KeyPath,
+}
+
+pub(super) fn apply(table: &mut Table, overrides: &[String]) -> Result<Vec<Applied>, InputError> {
+    let apply_one = |text: &String| {
+        let path = set(table, text).map_err(|error| error.within(format!("--set {text}")))?;
+        Ok(Applied { text: text.clone(), path })
+    };
+    overrides.iter().map(apply_one).collect()
+}
+
+fn set(top: &mut Table, text: &str) -> Result<KeyPath, InputError> {
+    let (key, value) = text.split_once('=').ok_or_else(|| {
+        InputError::new("an override needs a key and a value")
+            .remedy("write, for example, --set arrivals.rate=200")
+    })?;
+    let (key, value) = (key.trim(), value.trim());
+    // These two are alternatives, so setting one replaces the other.
+    match key {
+        "duration" => _ = top.remove("requests"),
+        "requests" => _ = top.remove("duration"),
+        _ => {}
+    }
+    let mut whole = Value::Table(std::mem::take(top));
+    let mut path = KeyPath::new();
+    // A shell strips the quotes from `duration="60s"`, so what is no TOML value is text.
+    *descend(&mut whole, key, &mut path)? = value.parse().unwrap_or_else(|_| value.into());
+    if let Value::Table(table) = whole {
+        *top = table;
+    }
+    Ok(path)
+}
+
+/// The value at the dotted `keys` below `value`, made if need be. Adds the steps taken to `path`.
+fn descend<'a>(
+    value: &'a mut Value,
+    keys: &str,
+    path: &mut KeyPath,
+) -> Result<&'a mut Value, InputError> {
+    let is_named_list = matches!(&path[..], [only] if only == "strategy" || only == "class");
+    let (first, rest) =
+        keys.split_once('.').map_or((keys, None), |(first, rest)| (first, Some(rest)));
+    let (next, rest) = match value {
+        Value::Array(items) => {
+            let (index, rest) = find_item(items, keys, is_named_list)?;
+            path.push(index.to_string());
+            (&mut items[index], rest)
+        }
+        Value::Table(table) => {
+            path.push(first.to_owned());
+            (table.entry(first).or_insert(Table::new().into()), rest)
+        }
+        plain => {
+            let holder = path.join(".");
+            return Err(InputError::new(format!(
+                "`{holder}` is {plain}, which has no key `{first}`"
+            ))
+            .remedy(format!("set all of it: --set '{holder}={{ key = value, ... }}'")));
+        }
+    };
+    match rest {
+        Some(rest) => descend(next, rest, path),
+        None => Ok(next),
+    }
+}
+
+/// The item that `keys` starts with, by name or by position from 0, and the keys after that.
+fn find_item<'k>(
+    items: &[Value],
+    keys: &'k str,
+    by_name: bool,
+) -> Result<(usize, Option<&'k str>), InputError> {
+    let names = match by_name {
+        true => default_names(&items.iter().filter_map(Value::as_table).collect::<Vec<_>>()),
+        false => (0..items.len()).map(|index| index.to_string()).collect(),
+    };
+    // A name may itself contain dots, so the longest that matches wins.
+    let matching = names.iter().enumerate().filter_map(|(index, name)| {
+        match keys.strip_prefix(name.as_str())? {
+            "" => Some((index, None)),
+            rest => Some((index, Some(rest.strip_prefix('.')?))),
+        }
+    });
+    matching.max_by_key(|&(index, _)| names[index].len()).ok_or_else(|| {
+        let wanted = keys.split('.').next().unwrap_or(keys);
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        InputError::new(format!("there is no entry `{wanted}`")).remedy(choices(wanted, &names))
+    })
+}

@@ -1,0 +1,212 @@
+//! The top level of a scenario, and `[machine]`.
+
+use toml::Table;
+
+use super::section::{Read, Section};
+use super::source::Inputs;
+use super::values::{
+    count, duration, number, one_of, optional, positive_duration, positive_size, text,
+};
+use super::{FORMAT, Scenario, advice, arrivals, contenders, work};
+use crate::limits;
+use crate::machine::{Machine, OutOfMemory};
+use crate::time::seconds;
+use crate::units::{format_count, format_duration, format_number};
+use crate::workload::{Arrivals, Workload};
+
+const KEYS: [&str; 16] = [
+    "format",
+    "name",
+    "description",
+    "duration",
+    "requests",
+    "warmup",
+    "seed",
+    "replications",
+    "arrivals",
+    "work",
+    "class",
+    "machine",
+    "workers",
+    "queue",
+    "clients",
+    "strategy",
+];
+
+pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) -> Read<Scenario> {
+    let mut top = Section::top(&mut table);
+    if top.get_or("format", FORMAT as i64, count(1..=u64::MAX))? > FORMAT {
+        return Err(top.problem(
+            "format",
+            "this format is newer than this poolsim reads",
+            "upgrade poolsim",
+        ));
+    }
+    top.allow(&KEYS)?;
+    let name = top.get_or("name", title, text)?;
+    let description = top.get("description", text)?;
+    let workload = workload(&mut top, &mut inputs)?;
+    let warmup = top.get_or("warmup", "0s", duration)?;
+    if let Some(end) = workload.duration.filter(|&end| warmup >= end) {
+        let cause = format!("the warm-up takes up the whole run of {}", format_duration(end));
+        return Err(top.problem("warmup", cause, "shorten `warmup` or lengthen `duration`"));
+    }
+    let machine = machine(&mut top, &workload)?;
+    let contenders = contenders::read(&mut top, &machine)?;
+    let has_jitter = contenders.iter().any(|contender| {
+        let (clients, workers) = (contender.clients, contender.workers);
+        (clients.retries > 0 && clients.jitter > 0.0) || workers.max_requests_jitter > 0
+    });
+    let usual = if workload.is_random() || has_jitter { 10 } else { 1 };
+    let replications = top.get_or("replications", usual, count(1..=limits::REPLICATIONS as u32))?;
+    check_size(&top, &workload, f64::from(replications) * contenders.len() as f64)?;
+
+    let mut resolved = serde_json::json!(table);
+    resolved["inputs"] = inputs.hashes.into();
+    let notes = inputs.notes;
+    let mut scenario = Scenario {
+        name,
+        description,
+        workload,
+        warmup,
+        replications,
+        machine,
+        contenders,
+        resolved,
+        notes,
+    };
+    scenario.notes.extend(advice::on(&scenario));
+    Ok(scenario)
+}
+
+fn workload(top: &mut Section<'_>, inputs: &mut Inputs<'_>) -> Read<Workload> {
+    let mut duration = top.get("duration", positive_duration)?;
+    let requests = top.get("requests", count(1..=limits::REQUESTS))?;
+    if duration.is_some() && requests.is_some() {
+        return Err(top.problem(
+            "requests",
+            "`duration` and `requests` both end the arrivals",
+            "keep one of them",
+        ));
+    }
+    let seed = top.get_or("seed", 1, count(0..=u64::MAX))?;
+    let class_names = work::class_names(top)?;
+    let Some(mut section) = top.section("arrivals")? else {
+        return Err(top.problem(
+            "arrivals",
+            "there is no [arrivals]",
+            "add it, with kind = \"poisson\" and rate = 100, for example",
+        ));
+    };
+    let (arrivals, batch) = arrivals::read(&mut section, inputs, class_names)?;
+    match (&arrivals, duration, requests) {
+        (Arrivals::AtOnce, _, None) => {
+            return Err(top.problem(
+                "duration",
+                "`at-once` arrivals need a number of requests",
+                "write, for example, requests = 100, and no `duration`",
+            ));
+        }
+        (Arrivals::Profile { steps, repeat: false }, None, None) => {
+            duration =
+                Some(steps.iter().fold(0, |sum, step| (sum + step.length).min(limits::DURATION)));
+        }
+        (Arrivals::Trace(_), ..) | (_, Some(_), _) | (_, _, Some(_)) => {}
+        (_, None, None) => {
+            return Err(top.problem(
+                "duration",
+                "nothing says when arrivals stop",
+                "add duration = \"60s\" or requests = 100_000, above the first [section]",
+            ));
+        }
+    }
+    let classes = work::classes(top, inputs, &arrivals)?;
+    Ok(Workload { arrivals, batch, classes, duration, requests, seed })
+}
+
+fn machine(top: &mut Section<'_>, workload: &Workload) -> Read<Machine> {
+    let mut machine = Machine {
+        cpus: None,
+        memory: None,
+        out_of_memory: OutOfMemory::Page,
+        paging_cost: 10.0,
+        switch_time: None,
+        time_slice: None,
+        io_slots: None,
+        io_slowdown: 0.0,
+    };
+    if let Some(section) = top.section("machine")? {
+        section.allow(&[
+            "cpus",
+            "memory",
+            "out_of_memory",
+            "paging_cost",
+            "switch_time",
+            "time_slice",
+            "io_slots",
+            "io_slowdown",
+        ])?;
+        machine.cpus = section.get("cpus", count(1..=limits::WORKERS))?;
+        section.update("memory", &mut machine.memory, optional(positive_size))?;
+        let outcomes = [("page", OutOfMemory::Page), ("kill", OutOfMemory::Kill)];
+        section.update("out_of_memory", &mut machine.out_of_memory, one_of(&outcomes))?;
+        section.update("paging_cost", &mut machine.paging_cost, number(0.0..=1e6))?;
+        machine.switch_time = section.get("switch_time", duration)?;
+        machine.time_slice = section.get("time_slice", positive_duration)?;
+        section.update("io_slots", &mut machine.io_slots, optional(count(1..=limits::WORKERS)))?;
+        section.update("io_slowdown", &mut machine.io_slowdown, number(0.0..=1e3))?;
+    }
+    if machine.cpus.is_none() && workload.mean(|class| class.cpu.mean()) > 0.0 {
+        let cause = "the work computes, but `machine.cpus` does not say on how many processors";
+        return Err(top.problem("machine", cause, "add, for example, cpus = 4 under [machine]"));
+    }
+    Ok(machine)
+}
+
+/// Refuses a run that would take too long, over all of its `runs`, or would never end.
+fn check_size(top: &Section<'_>, workload: &Workload, runs: f64) -> Read<()> {
+    let key = if workload.requests.is_some() { "requests" } else { "duration" };
+    let (requests, span) = workload.expected_size();
+    let refuse = |cause: String, remedy: &str| Err(top.problem(key, cause, remedy));
+    let too_many = |what: &str, count: f64, limit: u64| {
+        format!("{what} about {}; the limit is {}", format_number(count), format_count(limit))
+    };
+    let changes = span * workload.arrivals.changes_per_second();
+    if matches!(workload.arrivals, Arrivals::Closed { .. }) && requests.is_infinite() {
+        refuse(
+            "clients that neither think nor wait would send requests without end".into(),
+            "give `arrivals.think` or the work some time",
+        )
+    } else if span > 5.0 * seconds(limits::DURATION) {
+        refuse(
+            "at this rate the requests would take more than 50 years to arrive".into(),
+            "raise the rate",
+        )
+    } else if requests > limits::REQUESTS as f64 {
+        refuse(
+            too_many("the requests in one replication would be", requests, limits::REQUESTS),
+            "shorten the run or lower the rate",
+        )
+    } else if changes > limits::REQUESTS as f64 {
+        refuse(
+            too_many("the changes of rate in one replication would be", changes, limits::REQUESTS),
+            "shorten the run, or lengthen the periods in [arrivals]",
+        )
+    } else if requests.max(changes) * runs > limits::TOTAL_REQUESTS as f64 {
+        refuse(
+            too_many(
+                "the requests over all strategies and replications would be",
+                requests.max(changes) * runs,
+                limits::TOTAL_REQUESTS,
+            ),
+            "shorten the run or lower `replications`",
+        )
+    } else if matches!(workload.arrivals, Arrivals::AtOnce) && requests > limits::BACKLOG as f64 {
+        refuse(
+            too_many("the requests waiting at once would be", requests, limits::BACKLOG as u64),
+            "lower `requests`",
+        )
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,166 @@
+//! A scenario's text and the files beside it.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use toml::de::{DeTable, DeValue};
+
+use super::overrides::{self, Applied};
+use super::section::Problem;
+use super::{Scenario, read};
+use crate::input::{InputError, read_text};
+use crate::limits;
+
+/// A scenario that has not been read yet.
+#[derive(Debug, Clone)]
+pub struct Source {
+    name: String,
+    text: String,
+    files: Files,
+}
+
+/// Where the files that a scenario names are.
+#[derive(Debug, Clone)]
+pub enum Files {
+    /// Relative paths start from this folder.
+    Folder(PathBuf),
+    /// Names with their contents. Any other relative path starts from the current folder.
+    Embedded(&'static [(&'static str, &'static str)]),
+}
+
+impl Source {
+    /// A scenario's `text`. `name` stands for it in errors, and is its title if it has none.
+    pub fn new(name: impl Into<String>, text: impl Into<String>, files: Files) -> Self {
+        Self { name: name.into(), text: text.into(), files }
+    }
+
+    /// The scenario file at `path`.
+    pub fn open(path: &Path) -> Result<Self, InputError> {
+        let name = path.display().to_string();
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(limits::SCENARIO_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|error| unreadable(path, &error))?;
+        if bytes.len() as u64 > limits::SCENARIO_BYTES {
+            return Err(InputError::new("a scenario cannot be larger than 16 MiB")
+                .within(name)
+                .remedy(
+                    "keep requests in a CSV file, and name it in [arrivals] with kind = \"trace\"",
+                ));
+        }
+        let text = read_text(&name, &bytes)?;
+        Ok(Self::new(name, text, Files::Folder(path.parent().unwrap_or(path).to_owned())))
+    }
+
+    /// The TOML text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Reads and checks the scenario. Each of `overrides` is a `KEY=VALUE`, as for `--set`.
+    pub fn load(&self, overrides: &[String]) -> Result<Scenario, InputError> {
+        let mut table: toml::Table = self.text.parse().map_err(|error: toml::de::Error| {
+            InputError::new(error.message())
+                .at(&self.name, &self.text, error.span().unwrap_or_default())
+                .remedy("a scenario is TOML: one `key = value` a line, each key once, with straight quotes around text and around values with units, such as \"60s\"")
+        })?;
+        let applied = overrides::apply(&mut table, overrides)?;
+        let title = Path::new(&self.name).file_stem().unwrap_or_default().to_string_lossy();
+        let inputs = Inputs { files: &self.files, hashes: Default::default(), notes: Vec::new() };
+        read::scenario(table, &title, inputs).map_err(|problem| self.place(problem, &applied))
+    }
+
+    fn place(&self, problem: Problem, applied: &[Applied]) -> InputError {
+        let Problem { path, is_in_key, error } = problem;
+        let span = self.span(&path, is_in_key);
+        // An override is at fault for what it set, and for a table that only it brought about.
+        let is_culprit = |set: &&Applied| {
+            let shared = set.path.iter().zip(&path).take_while(|(a, b)| a == b).count();
+            shared == set.path.len() || shared > span.as_ref().map_or(0, |(depth, _)| *depth)
+        };
+        match (applied.iter().rfind(is_culprit), &span) {
+            _ if error.has_place() => error,
+            (Some(set), _) => error.within(format!("--set {}", set.text)),
+            (None, Some((_, span))) => error.at(&self.name, &self.text, span.clone()),
+            (None, None) => error.within(&self.name),
+        }
+    }
+
+    /// How many steps of `path` are in the text, and the bytes of the last of them.
+    fn span(&self, path: &[String], is_in_key: bool) -> Option<(usize, Range<usize>)> {
+        let top = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
+        let (mut value, mut found) = (&top, None);
+        for (step, depth) in path.iter().zip(1..) {
+            let (key_span, next) = match value {
+                DeValue::Table(table) => {
+                    match table.iter().find(|(key, _)| key.get_ref() == step) {
+                        Some((key, next)) => (key.span(), next),
+                        None => break,
+                    }
+                }
+                DeValue::Array(items) => {
+                    match step.parse().ok().and_then(|at: usize| items.get(at)) {
+                        Some(next) => (next.span(), next),
+                        None => break,
+                    }
+                }
+                _ => break,
+            };
+            found = Some((depth, if is_in_key { key_span } else { next.span() }));
+            value = next.get_ref();
+        }
+        found
+    }
+}
+
+/// Opens the files that a scenario names, and keeps their hashes.
+pub(super) struct Inputs<'a> {
+    files: &'a Files,
+    pub hashes: serde_json::Map<String, serde_json::Value>,
+    pub notes: Vec<String>,
+}
+
+impl Inputs<'_> {
+    /// Has `parse` read the file `name`. It is given the name to show and the contents.
+    pub fn read<T>(
+        &mut self,
+        name: &str,
+        parse: impl FnOnce(&str, &mut dyn Read) -> Result<T, InputError>,
+    ) -> Result<T, InputError> {
+        let (path, embedded) = match self.files {
+            Files::Folder(folder) => (folder.join(name), None),
+            Files::Embedded(files) => (name.into(), files.iter().find(|(file, _)| *file == name)),
+        };
+        let source: Box<dyn Read> = match embedded {
+            Some((_, text)) => Box::new(text.as_bytes()),
+            None => Box::new(File::open(&path).map_err(|error| {
+                unreadable(&path, &error)
+                    .remedy("check the path: it starts from the scenario file's folder")
+            })?),
+        };
+        let mut hashing = Hashing { source, hash: Sha256::new() };
+        let parsed = parse(&path.display().to_string(), &mut hashing)?;
+        self.hashes.insert(name.to_owned(), format!("sha256:{:x}", hashing.hash.finalize()).into());
+        Ok(parsed)
+    }
+}
+
+struct Hashing<R> {
+    source: R,
+    hash: Sha256,
+}
+
+impl<R: Read> Read for Hashing<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.source.read(buffer)?;
+        self.hash.update(&buffer[..length]);
+        Ok(length)
+    }
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> InputError {
+    InputError::new(format!("cannot read {}: {error}", path.display())).remedy("check the path")
+}

@@ -1,0 +1,193 @@
+//! Pool strategies: plain logic that is told what happened and answers with decisions.
+//!
+//! A strategy reads no clock, starts no thread and does no I/O, so the simulator, real threads and
+//! real processes all run the same one.
+
+mod budget;
+mod fixed;
+mod per_request;
+mod watermark;
+
+pub use budget::{Budget, BudgetRules};
+pub use fixed::Fixed;
+pub use per_request::PerRequest;
+pub use watermark::Watermark;
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::pool::{PoolState, WorkerId};
+use crate::results::Resource;
+use crate::time::{NEVER, Nanos};
+use crate::trial::Trial;
+use crate::workload::Request;
+
+/// The policy of a pool.
+///
+/// After each event (an arrival, a completion, a worker that became ready or was lost, a timer)
+/// the pool gives waiting requests to idle workers, then calls [`decide`](Self::decide) until it
+/// answers `None`. Each decision is carried out before the next call.
+#[allow(unused_variables, reason = "the names document the arguments")]
+pub trait Strategy: Send {
+    /// How many workers are ready at time 0.
+    fn initial_workers(&self) -> u32;
+
+    /// The next thing to do, if any.
+    fn decide(&mut self, now: Nanos, pool: &PoolState) -> Option<Decision>;
+
+    /// Where a request that has just arrived goes.
+    #[inline]
+    fn on_arrival(&mut self, now: Nanos, request: &Request, pool: &PoolState) -> Placement {
+        Placement::Queue
+    }
+
+    /// A request that had a worker has left it, whatever the outcome.
+    #[inline]
+    fn on_release(&mut self, request: &Request) {}
+
+    /// Whether a worker that has just finished a request stays in the pool.
+    #[inline]
+    fn keeps(&mut self, worker: WorkerId, pool: &PoolState) -> bool {
+        true
+    }
+
+    /// If true, a queued request waits for [`Decision::Start`] even while workers are idle.
+    #[inline]
+    fn controls_admission(&self) -> bool {
+        false
+    }
+
+    /// When [`on_timer`](Self::on_timer) is next due. Asked again after each event.
+    #[inline]
+    fn next_timer(&self, pool: &PoolState) -> Nanos {
+        NEVER
+    }
+
+    /// The timer is due. This call, or the decisions that follow it, must move the timer on.
+    fn on_timer(&mut self, now: Nanos, pool: &PoolState) {}
+
+    /// What the head of the queue is waiting for, to name the limit of a run.
+    fn lacks(&self, pool: &PoolState) -> Resource {
+        Resource::Workers
+    }
+}
+
+/// Where an arriving request goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    /// To an idle worker, else into the queue. If the queue is full, a request is rejected.
+    Queue,
+    /// As [`Queue`](Self::Queue), and a worker is created for whoever is first when it is ready.
+    QueueAndCreate,
+    /// To an idle worker; else it is bound to a starting one that has no request, or to a new one.
+    Start,
+    /// It is bound to a new worker, even if others are idle.
+    NewWorker,
+    /// It is rejected.
+    Reject,
+}
+
+/// Something for the pool to do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Decision {
+    /// Create this many workers, at least one, bound to no request.
+    Create(u32),
+    /// Place the request at this position in the queue (0 is the head) by [`Placement::Start`].
+    Start(usize),
+    /// Retire this many idle workers, at least one, the longest idle first.
+    RetireIdle(u32),
+    /// Retire this idle worker.
+    Retire(WorkerId),
+}
+
+/// A strategy with its settings, from which each replication gets a fresh one.
+#[derive(Clone)]
+#[allow(missing_docs, reason = "each variant is documented by its type")]
+pub enum Policy {
+    Fixed(Fixed),
+    Watermark(Watermark),
+    PerRequest(PerRequest),
+    Budget(BudgetRules),
+    /// A strategy supplied through the library.
+    Custom(Arc<dyn Fn() -> Box<dyn Strategy> + Send + Sync>),
+}
+
+/// Code that is generic over the strategy, so that its calls can be inlined.
+pub trait WithStrategy {
+    /// What the code returns.
+    type Output;
+
+    /// Runs the code.
+    fn run<S: Strategy>(self, strategy: S) -> Self::Output;
+}
+
+impl Policy {
+    /// Hands a fresh strategy for `trial` to `code`.
+    pub fn build<C: WithStrategy>(&self, trial: &Trial<'_>, code: C) -> C::Output {
+        match self {
+            Self::Fixed(fixed) => code.run(*fixed),
+            Self::Watermark(watermark) => code.run(*watermark),
+            Self::PerRequest(per_request) => code.run(*per_request),
+            Self::Budget(rules) => code.run(Budget::new(*rules, trial)),
+            Self::Custom(make) => code.run(make()),
+        }
+    }
+
+    /// The most workers that the settings allow, if they set a number.
+    pub fn max_workers(&self) -> Option<u32> {
+        match self {
+            Self::Fixed(fixed) => Some(fixed.size),
+            Self::Watermark(watermark) => watermark.max,
+            Self::PerRequest(per_request) => per_request.max,
+            Self::Budget(_) | Self::Custom(_) => None,
+        }
+    }
+}
+
+impl fmt::Debug for Policy {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fixed(settings) => settings.fmt(out),
+            Self::Watermark(settings) => settings.fmt(out),
+            Self::PerRequest(settings) => settings.fmt(out),
+            Self::Budget(settings) => settings.fmt(out),
+            Self::Custom(_) => out.write_str("Custom"),
+        }
+    }
+}
+
+impl Strategy for Box<dyn Strategy> {
+    fn initial_workers(&self) -> u32 {
+        (**self).initial_workers()
+    }
+    fn decide(&mut self, now: Nanos, pool: &PoolState) -> Option<Decision> {
+        (**self).decide(now, pool)
+    }
+    fn on_arrival(&mut self, now: Nanos, request: &Request, pool: &PoolState) -> Placement {
+        (**self).on_arrival(now, request, pool)
+    }
+    fn on_release(&mut self, request: &Request) {
+        (**self).on_release(request);
+    }
+    fn keeps(&mut self, worker: WorkerId, pool: &PoolState) -> bool {
+        (**self).keeps(worker, pool)
+    }
+    fn controls_admission(&self) -> bool {
+        (**self).controls_admission()
+    }
+    fn next_timer(&self, pool: &PoolState) -> Nanos {
+        (**self).next_timer(pool)
+    }
+    fn on_timer(&mut self, now: Nanos, pool: &PoolState) {
+        (**self).on_timer(now, pool);
+    }
+    fn lacks(&self, pool: &PoolState) -> Resource {
+        (**self).lacks(pool)
+    }
+}
+
+/// How many more workers `max` leaves room for.
+#[inline]
+fn room(max: Option<u32>, pool: &PoolState) -> u32 {
+    max.unwrap_or(u32::MAX).saturating_sub(pool.workers())
+}

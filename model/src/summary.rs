@@ -1,0 +1,162 @@
+//! From the records of replications to a row of results.
+
+mod diagnosis;
+mod figures;
+mod intervals;
+mod warnings;
+
+use self::diagnosis::Delays;
+use self::figures::{Figures, Pooled};
+use crate::core::Stop;
+use crate::recorder::Record;
+use crate::results::{Backend, ClassRow, Counts, Difference, Metrics, Row, Timeline};
+use crate::theory;
+use crate::trial::Trial;
+
+/// The figures of one or more replications of a trial.
+#[derive(Clone)]
+pub struct Summary {
+    all: Pooled,
+    classes: Vec<Pooled>,
+    /// For each replication, the figures that are averaged over replications.
+    figures: Vec<Figures>,
+    delays: Vec<Delays>,
+    /// How many replications ended with a backlog that was still growing.
+    growing: usize,
+    stop: Option<Stop>,
+    timeline: Timeline,
+}
+
+impl Summary {
+    pub(crate) fn of(
+        trial: &Trial<'_>,
+        replication: u32,
+        record: Record,
+        stop: Option<Stop>,
+    ) -> Self {
+        Self {
+            figures: vec![figures::averaged(trial, replication, &record)],
+            delays: vec![Delays::of(trial, &record)],
+            growing: usize::from(diagnosis::keeps_growing(&record)),
+            timeline: figures::timeline(trial, &record),
+            stop,
+            all: Pooled::of(record.all),
+            classes: record.classes.into_iter().map(Pooled::of).collect(),
+        }
+    }
+
+    /// Adds replications that come after this one's. However they are grouped, the row is the same.
+    #[must_use]
+    pub fn followed_by(mut self, later: Self) -> Self {
+        self.all.merge(later.all);
+        self.classes.iter_mut().zip(later.classes).for_each(|(ours, theirs)| ours.merge(theirs));
+        self.figures.extend(later.figures);
+        self.delays.extend(later.delays);
+        self.growing += later.growing;
+        self.stop = self.stop.or(later.stop);
+        self
+    }
+
+    /// Adds a figure of the driver's own to the latest replication.
+    pub fn add_figure(&mut self, name: &'static str, value: Option<f64>) {
+        if let Some(latest) = self.figures.last_mut() {
+            latest.push((name, value));
+        }
+    }
+
+    /// Why the first replication to be cut short was.
+    pub fn stop(&self) -> Option<&Stop> {
+        self.stop.as_ref()
+    }
+
+    /// The ledger, summed over replications.
+    pub fn counts(&self) -> Counts {
+        self.all.counts()
+    }
+
+    /// One metric for each replication.
+    pub fn series(&self, metric: &str) -> Vec<Option<f64>> {
+        self.all.series(metric).unwrap_or_else(|| {
+            let value = |figures: &Figures| figures.iter().find(|figure| figure.0 == metric)?.1;
+            self.figures.iter().map(value).collect()
+        })
+    }
+
+    /// The row of results.
+    pub fn row(&self, trial: &Trial<'_>, backend: Backend) -> Row {
+        let mut metrics = self.all.metrics();
+        for &(name, _) in &self.figures[0] {
+            let values: Vec<f64> = self.series(name).into_iter().flatten().collect();
+            metrics.insert(name.to_owned(), intervals::of_figure(name, &values));
+        }
+        // A mean over only the replications that recovered would flatter a pool that often does not.
+        if metrics
+            .get("recovered_share")
+            .and_then(|share| share.value)
+            .is_some_and(|share| share < 1.0)
+        {
+            metrics.insert("recovery_s".to_owned(), Default::default());
+        }
+        let overload = warnings::overload(trial, self);
+        let class_row = |(class, pooled): (&crate::workload::Class, &Pooled)| ClassRow {
+            class: class.name.clone(),
+            counts: pooled.counts(),
+            metrics: pooled.metrics(),
+        };
+        Row {
+            strategy: trial.contender.name.clone(),
+            settings: trial.contender.settings.clone(),
+            backend,
+            worker_kind: trial.kind,
+            point: Default::default(),
+            replications: self.figures.len() as u32,
+            valid: self.stop.is_none(),
+            overloaded: overload.is_some(),
+            warnings: overload.into_iter().chain(warnings::others(trial, self)).collect(),
+            counts: self.counts(),
+            metrics,
+            limited_by: Delays::main_cause(&self.delays, &self.counts()),
+            theory: theory::exact(trial),
+            classes: trial
+                .scenario
+                .workload
+                .classes
+                .iter()
+                .zip(&self.classes)
+                .map(class_row)
+                .collect(),
+            latency_curve: self.all.latency_curve(),
+            timeline: self.timeline.clone(),
+        }
+    }
+}
+
+/// Compares each strategy with the first of the same back end and worker kind. Replications with
+/// the same number had the same requests, so most of their noise cancels.
+pub fn differences<'a>(rows: impl IntoIterator<Item = (&'a Row, &'a Summary)>) -> Vec<Difference> {
+    const COMPARED: [&str; 4] =
+        ["latency_mean_s", "latency_p99_s", "lost_share", "throughput_per_s"];
+    let mut baselines: Vec<(&Row, &Summary)> = Vec::new();
+    let mut differences = Vec::new();
+    for (row, summary) in rows {
+        let is_peer =
+            |other: &Row| (other.backend, other.worker_kind) == (row.backend, row.worker_kind);
+        let Some((base_row, baseline)) = baselines.iter().find(|(other, _)| is_peer(other)) else {
+            baselines.push((row, summary));
+            continue;
+        };
+        let difference = |metric: &str| {
+            let pairs = summary.series(metric).into_iter().zip(baseline.series(metric));
+            let gaps: Vec<f64> = pairs.filter_map(|(ours, theirs)| Some(ours? - theirs?)).collect();
+            (metric.to_owned(), intervals::of_mean(&gaps))
+        };
+        differences.push(Difference {
+            strategy: row.strategy.clone(),
+            baseline: base_row.strategy.clone(),
+            backend: row.backend,
+            worker_kind: row.worker_kind,
+            metrics: COMPARED.into_iter().map(difference).collect::<Metrics>(),
+        });
+    }
+    differences
+}

@@ -1,0 +1,160 @@
+//! What the readings of a run show: its limit, its recovery from a burst, a growing backlog.
+
+use crate::recorder::{Reading, Record};
+use crate::results::{Counts, Resource};
+use crate::time::Nanos;
+use crate::trial::Trial;
+
+const RESOURCES: [Resource; 6] = [
+    Resource::Workers,
+    Resource::Startup,
+    Resource::Cpu,
+    Resource::Memory,
+    Resource::IoSlots,
+    Resource::Dependencies,
+];
+
+/// The requests held up by each resource, summed over the readings.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Delays {
+    /// By [`Resource`], in the order of [`RESOURCES`].
+    held_up: [f64; RESOURCES.len()],
+    /// The requests being served, on the same scale.
+    served: f64,
+}
+
+impl Delays {
+    pub fn of(trial: &Trial<'_>, record: &Record) -> Self {
+        let machine = &trial.scenario.machine;
+        let cpus = machine.cpus.map_or(f64::INFINITY, f64::from);
+        let mut delays = Self::default();
+        // The queue: by what the strategy lacks, and by what was saturated meanwhile.
+        let (mut lacking, mut saturated) = (Self::default(), Self::default());
+        for at in record.readings.iter().filter(|at| at.time >= trial.scenario.warmup) {
+            let computing = f64::from(at.load.computing);
+            let progress = machine.paging_slowdown(at.resident).recip();
+            let queued = f64::from(at.awaiting_turn);
+            delays.served += f64::from(at.in_service);
+            delays.add(Resource::Memory, computing * (1.0 - progress));
+            delays.add(Resource::Cpu, (computing - cpus).max(0.0) * progress);
+            delays.add(Resource::IoSlots, at.load.io_waiting.into());
+            delays.add(Resource::Startup, at.awaiting_startup.into());
+            if at.lacks.is_none() && computing < cpus {
+                delays.add(Resource::Dependencies, at.held_tasks.min(1).into());
+            }
+            lacking.add(at.lacks.unwrap_or(Resource::Workers), queued);
+            if progress < 1.0 {
+                saturated.add(Resource::Memory, queued);
+            } else if computing >= cpus {
+                saturated.add(Resource::Cpu, queued);
+            } else if at.load.io_waiting > 0 {
+                saturated.add(Resource::IoSlots, queued);
+            }
+        }
+        // More workers would not shorten a queue behind a resource that is nearly always full.
+        let queued: f64 = lacking.held_up.iter().sum();
+        match saturated.largest() {
+            (resource, behind_it) if behind_it >= 0.8 * queued => delays.add(resource, queued),
+            _ => delays.absorb(&lacking),
+        }
+        delays
+    }
+
+    /// The resource that held up the most, unless all of them added little to the work itself.
+    pub fn main_cause(replications: &[Self], counts: &Counts) -> Option<Resource> {
+        let mut total = Self::default();
+        replications.iter().for_each(|delays| total.absorb(delays));
+        let (resource, held_up) = total.largest();
+        let is_common = |count: u64| count > counts.arrived / 100;
+        if counts.killed > 0 && is_common(counts.failed) && counts.failed >= counts.rejected {
+            Some(Resource::Memory)
+        } else if held_up > 0.05 * total.served {
+            Some(resource)
+        } else {
+            is_common(counts.rejected).then_some(Resource::Workers)
+        }
+    }
+
+    fn add(&mut self, resource: Resource, requests: f64) {
+        self.held_up[resource as usize] += requests;
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        RESOURCES
+            .into_iter()
+            .zip(other.held_up)
+            .for_each(|(resource, more)| self.add(resource, more));
+        self.served += other.served;
+    }
+
+    fn largest(&self) -> (Resource, f64) {
+        let all = RESOURCES.into_iter().zip(self.held_up);
+        all.fold((Resource::Workers, 0.0), |best, next| if next.1 > best.1 { next } else { best })
+    }
+}
+
+/// The readings up to the last arrival.
+fn while_arriving(record: &Record) -> &[Reading] {
+    &record.readings[..record.readings.partition_point(|at| at.time <= record.last_arrival)]
+}
+
+/// Whether the requests in the pool grew through each of the last three quarters of the arrivals,
+/// by a real part of those that came.
+pub(super) fn keeps_growing(record: &Record) -> bool {
+    let readings = while_arriving(record);
+    let quarter = readings.len() / 4;
+    if quarter < 2 {
+        return false;
+    }
+    // The least backlog of a quarter ignores bursts that drain.
+    let floor = |number: usize| {
+        let part = &readings[number * quarter..(number + 1) * quarter];
+        part.iter().map(|at| at.in_pool).min().unwrap_or(0)
+    };
+    let came = readings[3 * quarter].arrived - readings[2 * quarter].arrived;
+    let least_growth = (came / 50).max(10);
+    let (second, third, fourth) = (floor(1), floor(2), floor(3));
+    let last = readings[readings.len() - 1].in_pool;
+    [(second, third), (third, fourth), (fourth, last)]
+        .iter()
+        .all(|&(from, to)| to >= from + least_growth)
+}
+
+/// `None` if the run has no burst that ends well before its arrivals do. Otherwise the time from
+/// the end of the largest burst until about as few clients are waiting as before it,
+/// or `Some(None)` if that does not happen while requests still arrive.
+pub(super) fn recovery(trial: &Trial<'_>, record: &Record) -> Option<Option<Nanos>> {
+    let readings = while_arriving(record);
+    let counts: Vec<f64> =
+        readings.array_windows().map(|[a, b]| (b.arrived - a.arrived) as f64).collect();
+    let usual = median(counts.clone())?;
+
+    // The run of steps with the most arrivals above one and a half times the usual, less noise.
+    let threshold = 1.5 * usual + 1.0;
+    let (mut excess, mut rise, mut largest, mut start, mut end) = (0.0f64, 0, 0.0, 0, 0);
+    for (step, count) in counts.iter().enumerate() {
+        excess = (excess + count - threshold).max(0.0);
+        if excess == 0.0 {
+            rise = step + 1;
+        } else if excess > largest {
+            (largest, start, end) = (excess, rise, step + 1);
+        }
+    }
+    if largest < 10.0 + 6.0 * usual.sqrt() {
+        return None;
+    }
+    let in_service = usual * trial.scenario.workload.mean_work() / record.step as f64;
+    let before = median(readings[..start].iter().map(|at| at.open_requests() as f64).collect());
+    let normal = in_service.max(before.unwrap_or(0.0));
+    let calm = normal + 2.0 * normal.sqrt() + 1.0;
+    match readings[end..].iter().find(|at| at.open_requests() as f64 <= calm) {
+        Some(recovered) => Some(Some(recovered.time - readings[end].time)),
+        None if 4 * end > 3 * readings.len() => None,
+        None => Some(None),
+    }
+}
+
+fn median(mut values: Vec<f64>) -> Option<f64> {
+    let middle = values.len().checked_sub(1)? / 2;
+    Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
+}

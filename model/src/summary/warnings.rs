@@ -1,0 +1,61 @@
+//! Reasons to doubt a row's figures.
+
+use super::Summary;
+use crate::core::Stop;
+use crate::limits;
+use crate::theory;
+use crate::trial::Trial;
+use crate::units::format_count;
+
+/// Why the row is overloaded, if it is.
+pub(super) fn overload(trial: &Trial<'_>, summary: &Summary) -> Option<String> {
+    let cause = if let Some(cause) = theory::overload(trial) {
+        cause
+    } else if matches!(summary.stop, Some(Stop::Backlog | Stop::Workers(limits::WORKERS))) {
+        "the backlog reached its limit".to_owned()
+    } else if 10 * summary.growing >= 8 * summary.figures.len() {
+        "the backlog was still growing when arrivals stopped".to_owned()
+    } else {
+        return None;
+    };
+    Some(format!(
+        "Overloaded: {cause}. Waits and queues grow with the length of the run and are no steady state."
+    ))
+}
+
+pub(super) fn others(trial: &Trial<'_>, summary: &Summary) -> Vec<String> {
+    let counts = summary.counts();
+    let mut warnings = Vec::new();
+    if let Some(stop) = &summary.stop {
+        let unfinished = format_count(counts.unfinished);
+        warnings.push(format!(
+            "Cut short: {}. Latencies leave out {unfinished} unfinished requests.",
+            reason(stop)
+        ));
+    } else if counts.arrived == 0 {
+        warnings.push(match trial.scenario.warmup {
+            0 => "No request arrived. Raise the rate or the duration.".to_owned(),
+            _ => "No request arrived after the warm-up. Shorten `warmup`.".to_owned(),
+        });
+    }
+    if counts.spawn_failures > 0 {
+        let failures = format_count(counts.spawn_failures);
+        warnings.push(format!("The operating system refused to create a worker {failures} times."));
+    }
+    warnings
+}
+
+fn reason(stop: &Stop) -> String {
+    match stop {
+        Stop::Backlog => format!("{} requests were waiting", format_count(limits::BACKLOG as u64)),
+        Stop::Workers(limit) => {
+            format!("the strategy asked for more than {} workers", format_count((*limit).into()))
+        }
+        Stop::Spinning => "clients sent requests without end; give them a `think` time".to_owned(),
+        Stop::Stuck => "requests were still open after 73 years".to_owned(),
+        Stop::ImpossibleDecision(decision) => {
+            format!("the strategy decided `{decision:?}`, which the pool's state does not allow")
+        }
+        Stop::Driver(reason) => reason.clone(),
+    }
+}

@@ -1,0 +1,107 @@
+//! One strategy of a scenario on one kind of worker, with every cost settled.
+
+use crate::calibration::Calibration;
+use crate::limits;
+use crate::scenario::{Contender, ProcessStart, Scenario, WorkerKind};
+use crate::time::{MICROSECOND, MILLISECOND, Nanos, SECOND, whole};
+
+/// What a driver needs to play replications of one strategy.
+#[derive(Debug, Clone, Copy)]
+pub struct Trial<'a> {
+    /// The workload and the machine.
+    pub scenario: &'a Scenario,
+    /// The strategy and its rules.
+    pub contender: &'a Contender,
+    /// Threads or processes.
+    pub kind: WorkerKind,
+    /// What workers cost in time.
+    pub costs: Costs,
+    /// A replication that needs more workers than this is stopped.
+    pub worker_limit: u32,
+}
+
+/// Times that the simulator charges: as the scenario states them, else as calibrated, else the
+/// defaults.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Costs {
+    /// Workers are created one at a time, each taking this long.
+    pub create: Nanos,
+    /// After that, each gets ready on its own.
+    pub startup: Nanos,
+    /// A worker's time per request beyond its work, after the work.
+    pub overhead: Nanos,
+    /// Lost at each switch while computing workers outnumber processors.
+    pub switch: Nanos,
+    /// The computing between two switches. Positive.
+    pub time_slice: Nanos,
+    /// Before an idle worker starts on a request.
+    pub wake: Nanos,
+    /// Before a worker that has just finished starts on the next request.
+    pub handover: Nanos,
+    /// Added to each wait.
+    pub sleep_overshoot: Nanos,
+    /// Computing, in nanoseconds, for each byte of a request's memory.
+    pub touch_per_byte: f64,
+}
+
+impl<'a> Trial<'a> {
+    /// The trial of `contender`, which is one of the scenario's.
+    pub fn new(
+        scenario: &'a Scenario,
+        contender: &'a Contender,
+        kind: WorkerKind,
+        calibration: Option<&Calibration>,
+    ) -> Self {
+        let (workers, machine) = (&contender.workers, &scenario.machine);
+        let mut costs = match calibration {
+            Some(calibration) => Costs::calibrated(calibration, contender, kind),
+            None => Costs::defaults(kind),
+        };
+        costs.create = workers.create_time.unwrap_or(costs.create);
+        costs.startup = workers.startup_time.unwrap_or(costs.startup);
+        costs.switch = machine.switch_time.unwrap_or(costs.switch);
+        costs.time_slice = machine.time_slice.unwrap_or(costs.time_slice);
+        if let Some(overhead) = workers.request_overhead {
+            costs = Costs { overhead, wake: 0, handover: 0, sleep_overshoot: 0, ..costs };
+        }
+        Self { scenario, contender, kind, costs, worker_limit: limits::WORKERS }
+    }
+
+    /// Whether workers or requests take any memory.
+    pub fn uses_memory(&self) -> bool {
+        let request_memory = self.scenario.workload.mean(|class| class.memory.mean());
+        self.contender.workers.memory > 0 || request_memory > 0.0
+    }
+}
+
+impl Costs {
+    fn defaults(kind: WorkerKind) -> Self {
+        let create = match kind {
+            WorkerKind::Thread => 50 * MICROSECOND,
+            WorkerKind::Process => MILLISECOND,
+        };
+        Self { create, time_slice: 3 * MILLISECOND, ..Self::default() }
+    }
+
+    fn calibrated(calibration: &Calibration, contender: &Contender, kind: WorkerKind) -> Self {
+        let worker = match (kind, contender.workers.start) {
+            (WorkerKind::Thread, _) => calibration.thread,
+            (WorkerKind::Process, ProcessStart::Fork) => calibration.fork,
+            (WorkerKind::Process, ProcessStart::Exec) => calibration.exec,
+        };
+        let nanos = |seconds: f64| whole(seconds * SECOND as f64);
+        let per_byte = |per_mib: f64| per_mib * SECOND as f64 / f64::from(1 << 20);
+        let touch_own = per_byte(calibration.touch_mib_s) * contender.workers.memory as f64;
+        Self {
+            create: nanos(worker.create_s),
+            startup: nanos(worker.startup_s) + whole(touch_own),
+            overhead: 0,
+            switch: nanos(calibration.switch_s),
+            time_slice: nanos(calibration.time_slice_s).max(1),
+            wake: nanos(worker.wake_s),
+            handover: nanos(worker.handover_s),
+            sleep_overshoot: nanos(calibration.sleep_overshoot_s),
+            touch_per_byte: per_byte(calibration.touch_mib_s + calibration.release_mib_s),
+        }
+    }
+}
