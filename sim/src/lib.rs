@@ -1,0 +1,22 @@
+//! The simulator: drives the core of `poolsim-model` in virtual time.
+//!
+//! ```
+//! let scenario = poolsim_model::Scenario::parse(r#"
+//!     requests = 20
+//!     arrivals = { kind = "constant", rate = 1000 }
+//!     work = { io = "100ms" }
+//!     workers = { create_time = "0s" }
+//!     strategy = [{ kind = "watermark", low = 5, high = 11, batch = 3 }]
+//! "#)?;
+//! let results = poolsim_sim::simulate(&scenario);
+//! assert_eq!(results.results[0].counts.spawned, 21);
+//! # Ok::<(), poolsim_model::InputError>(())
+//! ```
+
+mod engine;
+mod experiment;
+mod processors;
+mod workers;
+
+pub use engine::replicate;
+pub use experiment::{Options, Sink, simulate, simulate_trial, simulate_with};
