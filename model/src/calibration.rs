@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::input::InputError;
 use crate::results::Host;
+use crate::scenario::{ProcessStart, WorkerKind};
 
 /// The version of the calibration format.
 pub const FORMAT: u32 = 1;
@@ -42,8 +43,8 @@ pub struct WorkerCosts {
     pub create_s: f64,
     /// From then until it is ready.
     pub startup_s: f64,
-    /// From being told to exit until it is gone.
-    pub exit_s: f64,
+    /// The processor time of creating one and ending it.
+    pub life_cpu_s: f64,
     /// From a request's arrival until an idle worker starts on it.
     pub wake_s: f64,
     /// From finishing one request until starting the next, which was waiting.
@@ -51,13 +52,22 @@ pub struct WorkerCosts {
 }
 
 impl Calibration {
+    /// The costs of one kind of worker.
+    pub fn of(&self, kind: WorkerKind, start: ProcessStart) -> &WorkerCosts {
+        match (kind, start) {
+            (WorkerKind::Thread, _) => &self.thread,
+            (WorkerKind::Process, ProcessStart::Fork) => &self.fork,
+            (WorkerKind::Process, ProcessStart::Exec) => &self.exec,
+        }
+    }
+
     /// Reads a saved calibration. `file` names it in errors.
     pub fn from_json(file: &str, text: &str) -> Result<Self, InputError> {
         let expected = "a file that `poolsim calibrate` wrote";
         let read: Self = crate::stored::read(file, text, FORMAT, expected)?;
         let of_workers = [read.thread, read.fork, read.exec]
             .into_iter()
-            .flat_map(|of| [of.create_s, of.startup_s, of.exit_s, of.wake_s, of.handover_s]);
+            .flat_map(|of| [of.create_s, of.startup_s, of.life_cpu_s, of.wake_s, of.handover_s]);
         let others = [
             read.switch_s,
             read.time_slice_s,

@@ -76,6 +76,8 @@ pub struct Core<'a, S> {
     next_arrival: Nanos,
     /// Of the recorder, the queue and the clients. The strategy is asked for its own.
     next_timer: Nanos,
+    /// Of the queue and the clients alone.
+    next_deadline: Nanos,
     is_done: bool,
     /// Whether attempts need more than counting and timing: clients, classes, a log.
     follows_attempts: bool,
@@ -110,6 +112,7 @@ impl<'a, S: Strategy> Core<'a, S> {
             // The first event is a timer at time 0, which takes the first reading.
             next_due: 0,
             next_timer: 0,
+            next_deadline: 0,
             next_arrival: if is_closed { NEVER } else { requests.peek().arrival },
             is_done: false,
             follows_attempts,
@@ -146,9 +149,11 @@ impl<'a, S: Strategy> Core<'a, S> {
         self.next_due.min(self.pool.strategy.next_timer(&self.pool.state))
     }
 
-    /// The time of the next arrival, or [`NEVER`].
-    pub fn next_arrival(&self) -> Nanos {
+    /// [`next_due`](Self::next_due) without the recorder's readings, which can be taken late.
+    pub fn next_action(&self) -> Nanos {
         self.next_arrival
+            .min(self.next_deadline)
+            .min(self.pool.strategy.next_timer(&self.pool.state))
     }
 
     /// Handles one timer or arrival. `now` is [`next_due`](Self::next_due).
@@ -183,14 +188,17 @@ impl<'a, S: Strategy> Core<'a, S> {
         let slot = self.pool.state.worker(worker);
         if self.follows_attempts {
             cold_path();
-            let served = Some((slot.since.min(now), slot.serial));
-            self.end_attempt(
-                now,
-                Ending { request: slot.request, outcome: Outcome::Completed, served },
-            );
+            self.end_service(now, worker, Outcome::Completed);
         } else {
             self.recorder.time_completion(slot.request.arrival, slot.since, now);
         }
+        self.pool.finish(now, worker, driver);
+        self.settle(now, driver);
+    }
+
+    /// A worker's request went wrong, and the worker goes on.
+    pub fn on_failure(&mut self, now: Nanos, worker: WorkerId, driver: &mut impl Driver) {
+        self.end_service(now, worker, Outcome::Failed);
         self.pool.finish(now, worker, driver);
         self.settle(now, driver);
     }
@@ -260,13 +268,14 @@ impl<'a, S: Strategy> Core<'a, S> {
             self.pool.losses = losses;
         }
 
-        self.next_timer = self.recorder.next_reading().min(self.pool.next_expiry());
+        self.next_deadline = self.pool.next_expiry();
         if let Some(clients) = &mut self.clients {
-            self.next_timer = self.next_timer.min(clients.next_due());
+            self.next_deadline = self.next_deadline.min(clients.next_due());
             if clients.open() > limits::BACKLOG {
                 self.pool.halt(Stop::Backlog);
             }
         }
+        self.next_timer = self.next_deadline.min(self.recorder.next_reading());
         self.next_due = self.next_arrival.min(self.next_timer);
 
         let is_draining = self.next_arrival == NEVER;
@@ -348,6 +357,13 @@ impl<'a, S: Strategy> Core<'a, S> {
     }
 
     #[inline(never)]
+    fn end_service(&mut self, now: Nanos, worker: WorkerId, outcome: Outcome) {
+        let slot = self.pool.state.worker(worker);
+        let served = Some((slot.since.min(now), slot.serial));
+        self.end_attempt(now, Ending { request: slot.request, outcome, served });
+    }
+
+    #[inline]
     fn end_attempt(&mut self, now: Nanos, ending: Ending) {
         let verdict = match &mut self.clients {
             Some(clients) => clients.judge(now, &ending.request, ending.outcome),

@@ -31,4 +31,5 @@ pub use input::InputError;
 pub use results::Results;
 pub use scenario::Scenario;
 pub use summary::{Summary, differences};
+pub use theory::overload;
 pub use trial::{Costs, Trial};

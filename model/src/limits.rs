@@ -16,6 +16,8 @@ pub const REQUESTS: u64 = 2_000_000_000;
 pub const TOTAL_REQUESTS: u64 = 100_000_000_000;
 /// Most replications.
 pub const REPLICATIONS: u64 = 100_000;
+/// Most real runs of one strategy.
+pub const RUNS: u32 = 1_000;
 /// Most strategies in a scenario.
 pub const STRATEGIES: usize = 100;
 /// Most request classes in a scenario.
@@ -30,6 +32,8 @@ pub const SOURCES: u32 = 1_000_000;
 pub const RETRIES: u16 = 1_000;
 /// Largest scenario file, in bytes.
 pub const SCENARIO_BYTES: u64 = 16 << 20;
+/// Largest results or calibration file, in bytes.
+pub const RESULTS_BYTES: u64 = 256 << 20;
 /// Most rows in a trace, rate or sample file.
 pub const ROWS: usize = 100_000_000;
 /// Longest line in a trace, rate or sample file, in bytes.

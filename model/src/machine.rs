@@ -9,7 +9,7 @@ pub use device::Device;
 pub use earliest::Earliest;
 pub use sharing::Sharing;
 
-use crate::time::Nanos;
+use crate::time::{MILLISECOND, Nanos};
 
 /// The `[machine]` keys.
 #[derive(Debug, Clone, Copy)]
@@ -55,6 +55,11 @@ impl Machine {
     /// How many times as long computing takes while `resident` bytes are held.
     pub fn paging_slowdown(&self, resident: u64) -> f64 {
         1.0 + self.paging_cost * self.paged_out(resident)
+    }
+
+    /// The time lost to context switches for each unit of computing, if their cost is stated.
+    pub fn switching(&self) -> Option<f64> {
+        Some(self.switch_time? as f64 / self.time_slice.unwrap_or(3 * MILLISECOND) as f64)
     }
 
     /// The limit above which workers are killed, if they are.

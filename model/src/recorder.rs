@@ -6,9 +6,9 @@ mod log;
 mod rate;
 mod reading;
 
+pub use durations::{Durations, Percentile};
 pub use log::{Outcome, RequestRecord, RequestSink};
 
-pub(crate) use durations::Durations;
 pub(crate) use rate::{ArrivalRates, rate_window};
 pub(crate) use reading::Reading;
 
@@ -97,6 +97,11 @@ impl<'a> Recorder<'a> {
                 ..Record::default()
             },
         }
+    }
+
+    /// The requests that have arrived so far, warm-up included.
+    pub fn arrived(&self) -> u64 {
+        self.arrived
     }
 
     /// The requests that have completed so far, warm-up included.

@@ -28,7 +28,7 @@ use crate::workload::Request;
 /// the pool gives waiting requests to idle workers, then calls [`decide`](Self::decide) until it
 /// answers `None`. Each decision is carried out before the next call.
 #[allow(unused_variables, reason = "the names document the arguments")]
-pub trait Strategy: Send {
+pub trait Strategy: Send + 'static {
     /// How many workers are ready at time 0.
     fn initial_workers(&self) -> u32;
 

@@ -3,7 +3,7 @@
 mod markov;
 mod overload;
 
-pub(crate) use overload::overload;
+pub use overload::overload;
 
 use indexmap::IndexMap;
 

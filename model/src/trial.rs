@@ -2,7 +2,7 @@
 
 use crate::calibration::Calibration;
 use crate::limits;
-use crate::scenario::{Contender, ProcessStart, Scenario, WorkerKind};
+use crate::scenario::{Contender, Scenario, WorkerKind};
 use crate::time::{MICROSECOND, MILLISECOND, Nanos, SECOND, whole};
 
 /// What a driver needs to play replications of one strategy.
@@ -30,10 +30,11 @@ pub struct Costs {
     pub startup: Nanos,
     /// A worker's time per request beyond its work, after the work.
     pub overhead: Nanos,
-    /// Lost at each switch while computing workers outnumber processors.
-    pub switch: Nanos,
-    /// The computing between two switches. Positive.
-    pub time_slice: Nanos,
+    /// The time lost to context switches for each unit of computing, while computing workers
+    /// outnumber processors.
+    pub switching: f64,
+    /// Processor time for creating a worker and ending it.
+    pub life_cpu: Nanos,
     /// Before an idle worker starts on a request.
     pub wake: Nanos,
     /// Before a worker that has just finished starts on the next request.
@@ -59,8 +60,7 @@ impl<'a> Trial<'a> {
         };
         costs.create = workers.create_time.unwrap_or(costs.create);
         costs.startup = workers.startup_time.unwrap_or(costs.startup);
-        costs.switch = machine.switch_time.unwrap_or(costs.switch);
-        costs.time_slice = machine.time_slice.unwrap_or(costs.time_slice);
+        costs.switching = machine.switching().unwrap_or(costs.switching);
         if let Some(overhead) = workers.request_overhead {
             costs = Costs { overhead, wake: 0, handover: 0, sleep_overshoot: 0, ..costs };
         }
@@ -80,24 +80,21 @@ impl Costs {
             WorkerKind::Thread => 50 * MICROSECOND,
             WorkerKind::Process => MILLISECOND,
         };
-        Self { create, time_slice: 3 * MILLISECOND, ..Self::default() }
+        Self { create, ..Self::default() }
     }
 
     fn calibrated(calibration: &Calibration, contender: &Contender, kind: WorkerKind) -> Self {
-        let worker = match (kind, contender.workers.start) {
-            (WorkerKind::Thread, _) => calibration.thread,
-            (WorkerKind::Process, ProcessStart::Fork) => calibration.fork,
-            (WorkerKind::Process, ProcessStart::Exec) => calibration.exec,
-        };
+        let worker = calibration.of(kind, contender.workers.start);
         let nanos = |seconds: f64| whole(seconds * SECOND as f64);
         let per_byte = |per_mib: f64| per_mib * SECOND as f64 / f64::from(1 << 20);
-        let touch_own = per_byte(calibration.touch_mib_s) * contender.workers.memory as f64;
+        let own_memory = |per_mib: f64| per_byte(per_mib) * contender.workers.memory as f64;
         Self {
             create: nanos(worker.create_s),
-            startup: nanos(worker.startup_s) + whole(touch_own),
+            startup: nanos(worker.startup_s) + whole(own_memory(calibration.touch_mib_s)),
             overhead: 0,
-            switch: nanos(calibration.switch_s),
-            time_slice: nanos(calibration.time_slice_s).max(1),
+            switching: calibration.switch_s / calibration.time_slice_s.max(1e-6),
+            life_cpu: nanos(worker.life_cpu_s)
+                + whole(own_memory(calibration.touch_mib_s + calibration.release_mib_s)),
             wake: nanos(worker.wake_s),
             handover: nanos(worker.handover_s),
             sleep_overshoot: nanos(calibration.sleep_overshoot_s),

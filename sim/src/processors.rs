@@ -21,7 +21,7 @@ impl Processors {
     pub fn new(trial: &Trial<'_>) -> Self {
         let machine = trial.scenario.machine;
         let cpus = machine.cpus.unwrap_or(u32::MAX);
-        let switching = 1.0 + trial.costs.switch as f64 / trial.costs.time_slice as f64;
+        let switching = 1.0 + trial.costs.switching;
         let crowded_pace = switching / f64::from(cpus);
         Self {
             sharing: Sharing::default(),
@@ -46,6 +46,13 @@ impl Processors {
         self.account(now);
         self.sharing.remove(now, worker);
         self.set_pace(now);
+    }
+
+    /// Other work takes `time` of a processor. It delays the workers only if none is free.
+    pub fn intrude(&mut self, now: Nanos, time: Nanos) {
+        if self.sharing.jobs() >= self.cpus {
+            self.sharing.set_back(now, time / u64::from(self.sharing.jobs()));
+        }
     }
 
     /// Returns whether that changes the pace.

@@ -230,6 +230,10 @@ impl Driver for Workers {
         let ready = self.creator_free.saturating_add(self.costs.startup);
         self.starting.push_back((ready, worker, self.creations));
         self.next_other = self.next_other.min(ready);
+        if self.costs.life_cpu > 0 {
+            self.processors.intrude(now, self.costs.life_cpu);
+            self.refresh();
+        }
     }
 
     #[inline(always)]

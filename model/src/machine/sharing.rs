@@ -59,6 +59,12 @@ impl Sharing {
         }
     }
 
+    /// Gives every job `work` more to do.
+    pub fn set_back(&mut self, now: Nanos, work: Nanos) {
+        self.advance(now);
+        self.progress = self.progress.saturating_sub(work);
+    }
+
     /// When the first job is done if nothing changes, or [`NEVER`].
     #[inline]
     pub fn next_done(&self) -> Nanos {

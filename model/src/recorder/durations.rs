@@ -9,8 +9,9 @@ const PRECISION_BITS: u8 = 7;
 /// Values are set aside and counted together, in a loop that keeps its state in registers.
 const BATCH: usize = 64;
 
+/// Durations in nanoseconds, in constant memory.
 #[derive(Clone)]
-pub(crate) struct Durations {
+pub struct Durations {
     pending: [Nanos; BATCH],
     pending_count: usize,
     buckets: Histogram,
@@ -22,9 +23,12 @@ pub(crate) struct Durations {
 
 /// A percentile, and the range in which the exact one lies.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Percentile {
+pub struct Percentile {
+    /// Within 0.4% of the exact one.
     pub value: f64,
+    /// The least that the exact one can be.
     pub low: f64,
+    /// The most that it can be.
     pub high: f64,
 }
 
@@ -44,6 +48,7 @@ impl Default for Durations {
 }
 
 impl Durations {
+    /// Adds one.
     #[inline(always)]
     pub fn record(&mut self, duration: Nanos) {
         self.pending[self.pending_count % BATCH] = duration;
@@ -67,7 +72,7 @@ impl Durations {
         self.count += std::mem::take(&mut self.pending_count) as u64;
     }
 
-    pub fn merge(&mut self, other: &Self) {
+    pub(crate) fn merge(&mut self, other: &Self) {
         let theirs = other.buckets.as_slice();
         self.buckets
             .as_mut_slice()
@@ -80,10 +85,11 @@ impl Durations {
         self.max = self.max.max(other.max);
     }
 
-    pub fn count(&self) -> u64 {
+    pub(crate) fn count(&self) -> u64 {
         self.count
     }
 
+    /// The exact mean, if there are any.
     pub fn mean(&self) -> Option<f64> {
         let pending = &self.pending[..self.pending_count];
         let sum = self.sum + pending.iter().map(|&duration| u128::from(duration)).sum::<u128>();

@@ -8,7 +8,7 @@ use crate::workload::{CORE, Class};
 
 /// A clause that says which resource the long-run load exceeds, if one does and nothing sheds the
 /// excess. A pool that sheds it has a steady state, with losses.
-pub(crate) fn overload(trial: &Trial<'_>) -> Option<String> {
+pub fn overload(trial: &Trial<'_>) -> Option<String> {
     let (contender, machine) = (trial.contender, &trial.scenario.machine);
     let workload = &trial.scenario.workload;
     let rate = workload.steady_rate()?;
