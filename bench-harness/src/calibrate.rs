@@ -1,0 +1,153 @@
+//! Measures what workers cost on this machine.
+//!
+//! The probes are fixed, and know nothing of the scenario that their figures will predict.
+
+use std::sync::Barrier;
+
+use poolsim_model::calibration::{Calibration, FORMAT, WorkerCosts};
+use poolsim_model::recorder::RequestRecord;
+use poolsim_model::time::{Nanos, seconds};
+use poolsim_model::{Scenario, Trial};
+
+use crate::host::Placement;
+use crate::worker::{Region, TIME_SLICE};
+use crate::{Error, RunOptions, clock, describe_host, failed_to, measure};
+
+/// Takes about two seconds, and is best done on a quiet machine.
+pub fn calibrate() -> Result<Calibration, Error> {
+    let (thread, sleep_overshoot_s) = worker_costs(r#"kind = "thread""#)?;
+    let (fork, _) = worker_costs(r#"kind = "process""#)?;
+    let (exec, _) = worker_costs(r#"kind = "process", start = "exec""#)?;
+    let one_cpu = Placement::last(Some(1));
+    let (touch_mib_s, release_mib_s) = one_cpu.among_workers(memory_costs)?;
+    Ok(Calibration {
+        format: FORMAT,
+        host: describe_host(),
+        thread,
+        fork,
+        exec,
+        switch_s: one_cpu.among_workers(switch_cost)?,
+        time_slice_s: seconds(TIME_SLICE),
+        sleep_overshoot_s,
+        touch_mib_s,
+        release_mib_s,
+        page_fault_s: one_cpu.among_workers(|| Ok(fault_cost()))?,
+    })
+}
+
+/// A completed request of a probe, in seconds.
+#[derive(Clone, Copy)]
+struct Times {
+    arrival: f64,
+    start: f64,
+    finish: f64,
+}
+
+/// The costs of the workers that these `[workers]` keys describe, and the overshoot of a sleep.
+fn worker_costs(workers: &str) -> Result<(WorkerCosts, f64), Error> {
+    // Far enough apart for the processors to fall idle, as they do between real requests.
+    const SPACED: &str = r#"{ kind = "constant", rate = 200 }"#;
+    const AT_ONCE: &str = r#"{ kind = "at-once" }"#;
+    const REQUESTS: u32 = 40;
+    const WAIT_S: f64 = 0.002;
+    let probe = |arrivals: &str, io_s: f64, strategy: &str| {
+        probe(&format!(
+            "requests = {REQUESTS}\narrivals = {arrivals}\nwork.io = \"{io_s}s\"\nworkers = {{ {workers} }}\n[[strategy]]\n{strategy}"
+        ))
+    };
+    let (kept, kept_cpu) = probe(SPACED, WAIT_S, "kind = \"fixed\"\nsize = 2")?;
+    let (fresh, fresh_cpu) = probe(SPACED, WAIT_S, "kind = \"per-request\"")?;
+    let (queued, _) = probe(AT_ONCE, WAIT_S / 4.0, "kind = \"fixed\"\nsize = 1")?;
+    let (crowd, _) = probe(AT_ONCE, WAIT_S, "kind = \"per-request\"")?;
+
+    let wait =
+        |requests: &[Times]| typical(requests.iter().map(|times| times.start - times.arrival));
+    let starts = || crowd.iter().map(|times| times.start);
+    let crowd_s = starts().fold(0.0, f64::max) - starts().fold(f64::INFINITY, f64::min);
+    let create_s = (crowd_s / f64::from(REQUESTS - 1)).min(wait(&fresh));
+    let wake_s = wait(&kept);
+    let costs = WorkerCosts {
+        create_s,
+        startup_s: (wait(&fresh) - create_s - wake_s).max(0.0),
+        life_cpu_s: ((fresh_cpu - kept_cpu) / f64::from(REQUESTS - 2)).max(0.0),
+        wake_s,
+        handover_s: typical(queued.array_windows().map(|[first, next]| next.start - first.finish)),
+    };
+    Ok((costs, typical(kept.iter().map(|times| times.finish - times.start - WAIT_S))))
+}
+
+/// Runs a scenario's one strategy. Returns its completed requests, and the processor time used.
+fn probe(scenario: &str) -> Result<(Vec<Times>, f64), Error> {
+    let scenario = Scenario::parse(scenario)?;
+    let contender = &scenario.contenders[0];
+    let trial = Trial::new(&scenario, contender, contender.workers.kind.unwrap_or_default(), None);
+    let mut requests = Vec::new();
+    let mut keep = |record: RequestRecord| {
+        let times = record.start.zip(record.finish);
+        requests.extend(times.map(|(start, finish)| Times {
+            arrival: seconds(record.arrival),
+            start: seconds(start),
+            finish: seconds(finish),
+        }));
+    };
+    let deadline = Some(std::time::Duration::from_secs(5));
+    let measured = measure(
+        &trial,
+        0,
+        RunOptions { deadline, per_request: Some(&mut keep), ..RunOptions::default() },
+    )?;
+    if requests.len() < 2 {
+        return Err(failed_to("calibrate")(std::io::Error::other(
+            "the host would not run the probe's workers",
+        )));
+    }
+    Ok((requests, measured.summary.series("cpu_time_s")[0].unwrap_or(0.0)))
+}
+
+/// The mean without the slowest tenth, which is where other programs show.
+fn typical(samples: impl Iterator<Item = f64>) -> f64 {
+    let mut samples: Vec<f64> = samples.collect();
+    samples.sort_by(f64::total_cmp);
+    samples.truncate((samples.len() * 9).div_ceil(10));
+    (samples.iter().sum::<f64>() / samples.len().max(1) as f64).max(0.0)
+}
+
+/// The processor time that `action` takes this thread, in seconds.
+fn cpu_seconds(action: impl FnOnce()) -> f64 {
+    let before: Nanos = clock::thread_cpu();
+    action();
+    seconds(clock::thread_cpu() - before)
+}
+
+/// Touching and releasing one MiB.
+fn memory_costs() -> Result<(f64, f64), Error> {
+    const MIB: u32 = 4;
+    let round = |_| {
+        let mut region = Region::new(u64::from(MIB) << 20).map_err(failed_to("map memory"))?;
+        let touch = cpu_seconds(|| while region.grow_towards(1.0) {});
+        Ok([touch, cpu_seconds(|| drop(region))].map(|time| time / f64::from(MIB)))
+    };
+    let rounds: Vec<[f64; 2]> = (0..20).map(round).collect::<Result<_, Error>>()?;
+    Ok((typical(rounds.iter().map(|round| round[0])), typical(rounds.iter().map(|round| round[1]))))
+}
+
+fn fault_cost() -> f64 {
+    let mut region = Region::default();
+    typical((0..200).map(|_| cpu_seconds(|| region.fault_afresh()) / Region::FAULTS as f64))
+}
+
+/// Two threads on one processor yield to each other.
+fn switch_cost() -> Result<f64, Error> {
+    const TURNS: u32 = 2000;
+    let both_ready = Barrier::new(2);
+    let take_turns = || {
+        both_ready.wait();
+        cpu_seconds(|| (0..TURNS).for_each(|_| std::thread::yield_now())) / f64::from(TURNS)
+    };
+    std::thread::scope(|scope| {
+        std::thread::Builder::new()
+            .spawn_scoped(scope, take_turns)
+            .map_err(failed_to("start a thread"))?;
+        Ok(take_turns())
+    })
+}

@@ -1,0 +1,81 @@
+//! Which processors the workers get, and which are left for the supervisor.
+
+use std::thread;
+
+use poolsim_model::InputError;
+use poolsim_model::machine::Machine;
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+use super::cgroup::Cgroup;
+use crate::{Error, failed_to};
+
+/// Refuses a machine with more processors than this host can give it.
+pub fn check_cpus(machine: &Machine) -> Result<(), InputError> {
+    let quota = Cgroup::own().cpus().map_or(u32::MAX, |quota| (quota as u32).max(1));
+    let available = quota.min(allowed_cpus().len() as u32);
+    match machine.cpus {
+        Some(wanted) if wanted > available => Err(InputError::new(format!(
+            "the scenario has {wanted} CPUs, and this host can give it {available}"
+        ))
+        .remedy(format!("measure a smaller machine with --set machine.cpus={available}"))),
+        _ => Ok(()),
+    }
+}
+
+/// The processors that the calling thread may run on.
+pub(super) fn allowed_cpus() -> Vec<usize> {
+    let allowed = sched_getaffinity(None).unwrap_or_default();
+    (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect()
+}
+
+pub(crate) struct Placement {
+    /// For the workers and their creator.
+    pub workers: Vec<usize>,
+    /// The rest. If there are none, the supervisor shares with the workers.
+    pub spare: Vec<usize>,
+}
+
+impl Placement {
+    /// The workers get the last processors, since the first tends to serve the interrupts.
+    pub fn choose(machine: &Machine) -> Result<Self, InputError> {
+        check_cpus(machine)?;
+        Ok(Self::last(machine.cpus))
+    }
+
+    pub fn last(cpus: Option<u32>) -> Self {
+        let mut spare = allowed_cpus();
+        let workers =
+            spare.split_off(cpus.map_or(0, |cpus| spare.len().saturating_sub(cpus as usize)));
+        Self { workers, spare }
+    }
+
+    /// Calls `start` on a thread confined to the workers' processors. Threads and processes that
+    /// it starts inherit that.
+    pub fn among_workers<T: Send>(
+        &self,
+        start: impl FnOnce() -> Result<T, Error> + Send,
+    ) -> Result<T, Error> {
+        let confined = || {
+            confine(&self.workers).map_err(failed_to("confine workers to their processors"))?;
+            start()
+        };
+        thread::scope(|scope| {
+            let thread = thread::Builder::new()
+                .spawn_scoped(scope, confined)
+                .map_err(failed_to("start a thread"))?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    /// Moves the calling thread out of the workers' way, if there is room.
+    pub fn move_to_spare(&self) {
+        // An empty set is refused, which leaves the thread where it is.
+        _ = confine(&self.spare);
+    }
+}
+
+fn confine(cpus: &[usize]) -> rustix::io::Result<()> {
+    let mut set = CpuSet::new();
+    cpus.iter().for_each(|&cpu| set.set(cpu));
+    sched_setaffinity(None, &set)
+}

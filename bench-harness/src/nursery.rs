@@ -1,0 +1,55 @@
+//! The supervisor's end of the nursery process. See [`crate::helper`].
+
+use std::fs::File;
+use std::io::{self, PipeWriter};
+use std::os::unix::process::CommandExt;
+use std::process::Child;
+
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+
+use crate::helper::Role;
+use crate::worker::Orders;
+
+/// Dropping it waits for the nursery, which ends once every copy of its pipe is closed.
+pub(crate) struct Nursery {
+    child: Child,
+}
+
+impl Nursery {
+    /// Starts it, on the calling thread's processors. Each mailbox number written to the pipe
+    /// asks for a worker.
+    pub fn start(board: File, orders: Orders, execs: bool) -> io::Result<(Self, PipeWriter)> {
+        let (reader, writer) = io::pipe()?;
+        let child = Role::Nursery { orders, execs }
+            .command()?
+            .stdin(board)
+            .stdout(reader)
+            .process_group(0)
+            .spawn()?;
+        Ok((Self { child }, writer))
+    }
+
+    /// Its process id, which is also that of its group.
+    pub fn id(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.await_end(WaitIdOptions::NOHANG)
+    }
+
+    /// Leaves it unreaped, so that its id cannot pass to another process yet.
+    fn await_end(&self, options: WaitIdOptions) -> bool {
+        let options = options | WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        !matches!(rustix::io::retry_on_intr(|| waitid(WaitId::Pid(self.id()), options)), Ok(None))
+    }
+}
+
+impl Drop for Nursery {
+    fn drop(&mut self) {
+        self.await_end(WaitIdOptions::empty());
+        // In case it was killed before it could do this itself.
+        _ = kill_process_group(self.id(), Signal::KILL);
+        _ = self.child.wait();
+    }
+}
