@@ -1,0 +1,92 @@
+//! The charts. Each is first described as a [`Figure`], which one routine draws as SVG and as PNG.
+
+mod axis;
+mod bars;
+mod cost;
+mod draw;
+mod figure;
+mod font;
+mod makespan;
+mod marks;
+mod palette;
+mod percentiles;
+mod raster;
+mod series;
+mod timeline;
+
+use plotters::prelude::{IntoDrawingArea, SVGBackend};
+use poolsim_model::Results;
+use rayon::prelude::*;
+
+use self::draw::Sheet;
+use self::figure::Figure;
+use self::raster::Raster;
+use crate::entry::entries;
+use crate::text::plain;
+
+/// One chart in both formats.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Chart {
+    /// The stem of its files, such as `latency-percentiles`. It holds no text from the results.
+    pub name: String,
+    /// What it shows.
+    pub title: String,
+    /// A whole SVG document, which can also stand inside HTML.
+    pub svg: String,
+    /// A PNG file, 1920 pixels wide.
+    pub png: Vec<u8>,
+}
+
+/// A chart could not be drawn.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot draw the chart `{chart}`: {cause}")]
+pub struct ChartError {
+    chart: String,
+    cause: Box<dyn std::error::Error + Send + Sync>,
+}
+
+/// The charts that apply to `results`, drawn on rayon's current pool.
+pub fn charts(results: &Results) -> Result<Vec<Chart>, ChartError> {
+    let mut entries = entries(results);
+    let all = entries.len();
+    entries.retain(|entry| entry.strategy < palette::DISTINCT);
+    // A strategy runs on at most two kinds of worker, unless the file was edited.
+    entries.truncate(2 * palette::DISTINCT);
+
+    let mut figures = vec![
+        percentiles::figure(&entries),
+        bars::strategies(&entries),
+        bars::against_simulated(&entries),
+        makespan::figure(&entries),
+        cost::figure(&entries),
+    ];
+    figures.extend(timeline::figures(&entries).into_iter().map(Some));
+    let chart = |mut figure: Figure| {
+        if entries.len() < all {
+            let shown = entries.len();
+            figure.caption += &format!(" Only {shown} of the table's {all} rows are drawn.");
+        }
+        render(&figure, &plain(results.name()))
+            .map_err(|cause| ChartError { chart: figure.name, cause })
+    };
+    figures.into_par_iter().flatten().map(chart).collect()
+}
+
+fn render(
+    figure: &Figure,
+    scenario: &str,
+) -> Result<Chart, Box<dyn std::error::Error + Send + Sync>> {
+    let sheet = Sheet::new(figure, scenario);
+    let (width, height) = sheet.size();
+
+    let mut svg = String::new();
+    sheet.draw(&SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area())?;
+    // The drawing has two units to a screen pixel, because plotters only knows whole ones.
+    let size = |scale: u32| format!(r#"width="{}" height="{}""#, width / scale, height / scale);
+    let svg = svg.replacen(&size(1), &size(2), 1);
+
+    let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or("it is too large")?;
+    sheet.draw(&Raster(&mut pixels).into_drawing_area())?;
+    let png = raster::png(&pixels)?;
+    Ok(Chart { name: figure.name.clone(), title: figure.title.clone(), svg, png })
+}

@@ -1,0 +1,106 @@
+//! A chart as plain data.
+
+use plotters::style::RGBColor;
+
+use super::axis::Axis;
+use super::palette::Symbol;
+use crate::entry::{Entry, status};
+
+/// A position in a panel, in the units of its axes.
+pub type Point = (f64, f64);
+
+/// A grid of panels under a title.
+#[derive(Default)]
+pub struct Figure {
+    /// The stem of its files.
+    pub name: String,
+    pub title: String,
+    /// Sentences on how to read it.
+    pub caption: String,
+    pub legend: Vec<Key>,
+    /// One above each column of panels, or none.
+    pub headings: Vec<Name>,
+    /// From the top, one beside each unit of an [`Axis::rows`], or none.
+    pub categories: Vec<Name>,
+    /// Rows of equal length. The panels of a column have the same x axis.
+    pub panels: Vec<Vec<Panel>>,
+    /// In pixels.
+    pub panel_height: i32,
+}
+
+pub struct Panel {
+    /// Goes above it, and names the y axis if that has a scale.
+    pub title: String,
+    pub x_title: &'static str,
+    pub x: Axis,
+    pub y: Axis,
+    /// Drawn in order.
+    pub marks: Vec<Mark>,
+}
+
+/// Something drawn in a panel.
+pub enum Mark {
+    Line(Vec<Point>, RGBColor, Stroke),
+    /// Filled from the line down to 0.
+    Area(Vec<Point>, RGBColor),
+    /// Between two opposite corners.
+    Box([Point; 2], RGBColor),
+    /// An error bar, level or upright.
+    Whisker([Point; 2], RGBColor),
+    Symbol(Point, Symbol),
+    /// Text to the right of a point. It may reach beyond the panel.
+    Value(Point, String),
+    /// Text near a symbol. It is left out if there is no room.
+    Tag(Point, String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stroke {
+    Solid,
+    Thin,
+    Dashed,
+}
+
+/// A name, and a remark that is never cut short.
+#[derive(Clone)]
+pub struct Name {
+    pub text: String,
+    pub remark: String,
+}
+
+/// An item of the legend.
+pub struct Key {
+    /// Drawn in a small square from (0, 0) to (1, 1).
+    pub sample: Vec<Mark>,
+    pub name: Name,
+}
+
+impl Name {
+    /// The entry's name, with its share lost and its flags.
+    pub fn of(entry: &Entry<'_>) -> Self {
+        Self { text: entry.name.clone(), remark: status(entry.row) }
+    }
+
+    pub fn plain(text: &str) -> Self {
+        Self { text: text.to_owned(), remark: String::new() }
+    }
+}
+
+impl Key {
+    pub fn line(name: Name, colour: RGBColor, stroke: Stroke) -> Self {
+        Self { sample: vec![Mark::Line(vec![(0.0, 0.5), (1.0, 0.5)], colour, stroke)], name }
+    }
+
+    pub fn symbol(name: Name, symbol: Symbol) -> Self {
+        Self { sample: Vec::new(), name }.with(symbol)
+    }
+
+    pub fn swatch(name: &str, colour: RGBColor) -> Self {
+        Self { sample: vec![Mark::Box([(0.2, 0.1), (1.0, 0.9)], colour)], name: Name::plain(name) }
+    }
+
+    pub fn with(mut self, symbol: Symbol) -> Self {
+        self.sample.push(Mark::Symbol((0.5, 0.5), symbol));
+        self
+    }
+}

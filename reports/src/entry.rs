@@ -1,0 +1,122 @@
+//! The rows of results as tables and charts present them: named, and paired with their simulation.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+use poolsim_model::Results;
+use poolsim_model::results::{Backend, Row};
+use poolsim_model::scenario::WorkerKind;
+use serde_json::Value;
+
+use crate::quantity::lost;
+use crate::text::{plain, shortened};
+
+/// Longer names lose their middle.
+const LONGEST_NAME: usize = 120;
+
+/// A row that is compared with the others.
+#[derive(Clone)]
+pub struct Entry<'a> {
+    pub row: &'a Row,
+    /// For a measured row, the simulation of the same requests.
+    pub simulated: Option<&'a Row>,
+    /// The strategy's place among the strategies, which decides its colour.
+    pub strategy: usize,
+    /// Safe to show. Includes the worker kind and the back end where they tell entries apart.
+    pub name: String,
+}
+
+/// Every row, except that a simulated row belongs to the measured one that follows it.
+pub fn entries(results: &Results) -> Vec<Entry<'_>> {
+    let mut strategies = IndexSet::new();
+    let mut entries: Vec<Entry<'_>> = Vec::new();
+    for row in &results.results {
+        let name = match point(row) {
+            point if point.is_empty() => display_name(&row.strategy),
+            point => display_name(&format!("{} {point}", row.strategy)),
+        };
+        let (strategy, _) = strategies.insert_full((&row.strategy, point(row)));
+        let simulation = entries.pop_if(|last| {
+            (last.strategy, last.row.worker_kind) == (strategy, row.worker_kind)
+                && (last.row.backend, row.backend) == (Backend::Sim, Backend::Real)
+        });
+        entries.push(Entry { row, simulated: simulation.map(|entry| entry.row), strategy, name });
+    }
+    let has_both_kinds = has_both_kinds(&entries);
+    let has_both_backends = entries.windows(2).any(|two| two[0].row.backend != two[1].row.backend);
+    for entry in &mut entries {
+        if has_both_kinds {
+            entry.name = format!("{}, {}", entry.name, workers(entry.row.worker_kind));
+        }
+        if has_both_backends {
+            entry.name = format!("{}, {}", entry.name, method(entry.row.backend));
+        }
+    }
+    entries
+}
+
+impl<'a> Entry<'a> {
+    /// The simulated row, if there is one, then the entry's own.
+    pub fn rows(&self) -> impl Iterator<Item = &'a Row> + use<'a> {
+        self.simulated.into_iter().chain([self.row])
+    }
+
+    /// The name, with any reason not to take the figures at face value.
+    pub fn label(&self) -> String {
+        match flags(self.row).join(", ") {
+            flags if flags.is_empty() => self.name.clone(),
+            flags => format!("{} ({flags})", self.name),
+        }
+    }
+}
+
+/// Whether some strategy ran on threads and on processes.
+pub fn has_both_kinds(entries: &[Entry<'_>]) -> bool {
+    let mut kinds = HashMap::new();
+    entries.iter().any(|entry| {
+        let kind = entry.row.worker_kind;
+        *kinds.entry(entry.strategy).or_insert(kind) != kind
+    })
+}
+
+/// What a chart says under a strategy's name: `12.3% lost, overloaded`.
+pub fn status(row: &Row) -> String {
+    [&[format!("{} lost", lost(&row.counts)).as_str()][..], &flags(row)].concat().join(", ")
+}
+
+/// A strategy's or a class's name, safe to show.
+pub fn display_name(name: &str) -> String {
+    shortened(&plain(name), LONGEST_NAME)
+}
+
+/// The keys that a sweep varied, as `key=value` with spaces between.
+pub fn point(row: &Row) -> String {
+    let pair = |(key, value): (&String, &Value)| match value {
+        Value::String(text) => format!("{key}={text}"),
+        other => format!("{key}={other}"),
+    };
+    row.point.iter().map(pair).collect::<Vec<_>>().join(" ")
+}
+
+/// A back end, for people.
+pub fn method(backend: Backend) -> &'static str {
+    match backend {
+        Backend::Sim => "simulated",
+        Backend::Real => "measured",
+    }
+}
+
+/// A worker kind, for people.
+pub fn workers(kind: WorkerKind) -> &'static str {
+    match kind {
+        WorkerKind::Thread => "threads",
+        WorkerKind::Process => "processes",
+    }
+}
+
+fn flags(row: &Row) -> Vec<&'static str> {
+    [row.overloaded.then_some("overloaded"), (!row.valid).then_some("not valid")]
+        .into_iter()
+        .flatten()
+        .collect()
+}

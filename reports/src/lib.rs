@@ -1,0 +1,57 @@
+//! Everything that poolsim writes about [`Results`]: the terminal report, CSV, JSON, charts and
+//! the HTML page. `docs/charts.md` is the reference.
+//!
+//! All of it is rendered in memory. Results may come from a user's file, so nothing here relies on
+//! their being complete or consistent, and their text is never taken for markup.
+//!
+//! ```
+//! let scenario = poolsim_model::Scenario::parse(r#"
+//!     requests = 1000
+//!     arrivals = { kind = "poisson", rate = 50 }
+//!     work = { io = "30ms" }
+//!     strategy = [{ name = "pair", kind = "fixed", size = 2 }]
+//! "#)?;
+//! let results = poolsim_sim::simulate(&scenario);
+//! assert!(poolsim_reports::table(&results).contains("pair"));
+//! # Ok::<(), poolsim_model::InputError>(())
+//! ```
+
+mod bounds;
+mod charts;
+mod combine;
+mod entry;
+mod json;
+mod page;
+mod quantity;
+mod report;
+mod request_csv;
+mod summary_csv;
+mod terminal;
+mod text;
+
+use poolsim_model::Results;
+
+pub use charts::{Chart, ChartError, charts};
+pub use combine::combine;
+pub use json::json;
+pub use page::page;
+pub use request_csv::RequestCsv;
+pub use summary_csv::summary_csv;
+pub use terminal::table;
+
+/// The name and contents of each file of a run: `results.json`, `summary.csv`, each chart as SVG
+/// and PNG, and `report.html`. No name holds text from the results.
+pub fn files(results: &Results) -> Result<Vec<(String, Vec<u8>)>, ChartError> {
+    let charts = charts(results)?;
+    let page = page(results, &charts);
+    let mut files = vec![
+        ("results.json".to_owned(), json(results).into_bytes()),
+        ("summary.csv".to_owned(), summary_csv(results).into_bytes()),
+    ];
+    for Chart { name, svg, png, .. } in charts {
+        files.push((format!("{name}.svg"), svg.into_bytes()));
+        files.push((format!("{name}.png"), png));
+    }
+    files.push(("report.html".to_owned(), page.into_bytes()));
+    Ok(files)
+}

@@ -1,0 +1,69 @@
+//! What the report says, as plain data that the terminal and the page both render.
+
+mod behaviour;
+mod differences;
+mod intro;
+mod latency;
+mod measured;
+mod table;
+
+use indexmap::IndexMap;
+use poolsim_model::Results;
+
+pub use self::table::{Column, Table};
+use crate::entry::{Entry, entries, method};
+use crate::text::plain;
+
+/// All text in it is safe to print, but not yet escaped for HTML.
+pub struct Report {
+    pub title: String,
+    /// Sentences on the scenario, the method, the arrivals and the host.
+    pub intro: Vec<String>,
+    pub tables: Vec<Table>,
+    /// Headed lists of sentences, none of them empty.
+    pub remarks: Vec<(&'static str, Vec<String>)>,
+}
+
+impl Report {
+    pub fn of(results: &Results) -> Self {
+        let entries = entries(results);
+        let mut tables = vec![
+            latency::main(&entries),
+            behaviour::makespan(&entries),
+            behaviour::clients(&entries),
+            behaviour::limits(&entries),
+            latency::classes(&entries),
+        ];
+        tables.extend(differences::tables(results, &entries));
+        tables.extend([measured::against_simulated(&entries), measured::costs(&entries)]);
+        tables.retain(Table::has_figures);
+        table::explain_rough_percentiles(&mut tables);
+
+        let safe = |lines: &[String]| lines.iter().map(|line| plain(line).into_owned()).collect();
+        let mut remarks: Vec<(_, Vec<String>)> =
+            vec![("Warnings", safe(&warnings(&entries))), ("Notes", safe(&results.notes))];
+        remarks.retain(|(_, sentences)| !sentences.is_empty());
+        Self {
+            title: plain(results.name()).into_owned(),
+            intro: safe(&intro::sentences(results, &entries)),
+            tables,
+            remarks,
+        }
+    }
+}
+
+/// Each warning once, after the names of all that it concerns.
+fn warnings(entries: &[Entry<'_>]) -> Vec<String> {
+    let mut concerned: IndexMap<&String, Vec<String>> = IndexMap::new();
+    for entry in entries {
+        for row in entry.rows() {
+            for warning in &row.warnings {
+                concerned.entry(warning).or_default().push(match entry.simulated {
+                    Some(_) => format!("{} ({})", entry.name, method(row.backend)),
+                    None => entry.name.clone(),
+                });
+            }
+        }
+    }
+    concerned.iter().map(|(warning, names)| format!("{}: {warning}", names.join("; "))).collect()
+}

@@ -1,0 +1,88 @@
+//! Paired differences between strategies.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use poolsim_model::Results;
+use poolsim_model::results::{Difference, Estimate};
+
+use super::latency::margin;
+use super::table::Table;
+use crate::entry::Entry;
+use crate::quantity::{Quantity, lost};
+
+const COMPARED: [(&str, &str); 4] = [
+    ("mean latency", "latency_mean_s"),
+    ("p99", "latency_p99_s"),
+    ("share lost", "lost_share"),
+    ("throughput", "throughput_per_s"),
+];
+
+type Line<'a> = (&'a Entry<'a>, &'a Difference);
+
+/// One table for each baseline. A difference with no interval is left out: it adds nothing to the
+/// main table.
+pub fn tables(results: &Results, entries: &[Entry<'_>]) -> Vec<Table> {
+    let places: HashMap<_, usize> = entries
+        .iter()
+        .enumerate()
+        .map(|(place, Entry { row, .. })| ((&row.strategy, row.backend, row.worker_kind), place))
+        .collect();
+    let mut by_baseline: IndexMap<usize, Vec<Line<'_>>> = IndexMap::new();
+    for difference in &results.differences {
+        let place = |name| places.get(&(name, difference.backend, difference.worker_kind));
+        if let (Some(&own), Some(&baseline)) =
+            (place(&difference.strategy), place(&difference.baseline))
+            && difference.metrics.values().any(|estimate| is_clear(estimate).is_some())
+        {
+            by_baseline.entry(baseline).or_default().push((&entries[own], difference));
+        }
+    }
+    by_baseline.iter().map(|(&baseline, lines)| table(&entries[baseline], lines)).collect()
+}
+
+fn table(baseline: &Entry<'_>, lines: &[Line<'_>]) -> Table {
+    let title = format!(
+        "Differences from {}, which lost {} (same requests, 95% intervals)",
+        baseline.label(),
+        lost(&baseline.row.counts)
+    );
+    let mut table = Table::build(title, lines)
+        .name("strategy", |(entry, _)| entry.label())
+        .share_lost("lost", |(entry, _)| Some(lost(&entry.row.counts)));
+    for (header, metric) in COMPARED {
+        // Latency is always shown; the others only where they tell some strategy apart.
+        let is_telling = |(_, difference): &Line<'_>| {
+            metric.starts_with("latency")
+                || difference.metrics.get(metric).and_then(is_clear) == Some(true)
+        };
+        table = table.if_any(is_telling, |it| it.figures(header, |(_, of)| cell(of, metric)));
+    }
+    let alike: Vec<&str> = lines
+        .iter()
+        .filter(|(_, of)| of.metrics.values().all(|estimate| is_clear(estimate) != Some(true)))
+        .map(|(entry, _)| entry.name.as_str())
+        .collect();
+    if !alike.is_empty() {
+        table = table.note(format!(
+            "Cannot be told apart from {}: {}.",
+            baseline.name,
+            alike.join("; ")
+        ));
+    }
+    table.finish()
+}
+
+fn cell(difference: &Difference, metric: &str) -> Option<String> {
+    let estimate = difference.metrics.get(metric)?;
+    if !is_clear(estimate)? {
+        return Some("cannot tell".to_owned());
+    }
+    let change = Quantity::of(metric).signed(estimate.value?);
+    Some(format!("{change} {}", margin(&difference.metrics, metric)?))
+}
+
+/// Whether the interval leaves out 0. `None` without one.
+fn is_clear(estimate: &Estimate) -> Option<bool> {
+    Some(!(estimate.ci_low?..=estimate.ci_high?).contains(&0.0))
+}

@@ -1,0 +1,94 @@
+//! `summary.csv`.
+
+use indexmap::IndexSet;
+use poolsim_model::Results;
+use poolsim_model::results::{Counts, Metrics, Row};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::entry::point;
+use crate::text::csv_cell;
+
+const IDENTITY: [&str; 10] = [
+    "strategy",
+    "kind",
+    "backend",
+    "worker_kind",
+    "point",
+    "class",
+    "replications",
+    "valid",
+    "overloaded",
+    "limited_by",
+];
+
+/// One line for each row of results, followed by one for each of its classes. Values are exact,
+/// and empty where they do not exist.
+pub fn summary_csv(results: &Results) -> String {
+    let lines = || results.results.iter().flat_map(parts);
+    let names: IndexSet<&String> = lines().flat_map(|part| part.metrics.keys()).collect();
+    let count_names = fields(Counts::default()).into_iter().map(|(name, _)| name);
+    let metric_names =
+        names.iter().flat_map(|name| ["", "_ci_low", "_ci_high"].map(|end| format!("{name}{end}")));
+    let header = IDENTITY.map(String::from).into_iter().chain(count_names).chain(metric_names);
+
+    let records = lines().map(|Part { row, class, counts, metrics }| {
+        let identity: [Value; IDENTITY.len()] = [
+            json!(row.strategy),
+            json!(row.settings.get("kind")),
+            json!(row.backend),
+            json!(row.worker_kind),
+            json!(point(row)),
+            json!(class),
+            json!(row.replications),
+            json!(row.valid),
+            json!(row.overloaded),
+            json!(row.limited_by),
+        ];
+        let estimates = names.iter().flat_map(|&name| {
+            let estimate = metrics.get(name).copied().unwrap_or_default();
+            [estimate.value, estimate.ci_low, estimate.ci_high].map(Value::from)
+        });
+        identity.into_iter().chain(fields(counts).into_values()).chain(estimates).collect()
+    });
+
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for record in [header.map(Value::from).collect::<Vec<_>>()].into_iter().chain(records) {
+        writer.write_record(record.iter().map(cell)).expect("all records have the header's length");
+    }
+    let bytes = writer.into_inner().expect("memory takes any write");
+    String::from_utf8(bytes).expect("all cells are UTF-8")
+}
+
+/// All of a row's requests, or those of one class.
+struct Part<'a> {
+    row: &'a Row,
+    class: Option<&'a str>,
+    counts: Counts,
+    metrics: &'a Metrics,
+}
+
+fn parts(row: &Row) -> impl Iterator<Item = Part<'_>> {
+    let classes = row.classes.iter().map(move |of| Part {
+        row,
+        class: Some(&of.class),
+        counts: of.counts,
+        metrics: &of.metrics,
+    });
+    [Part { row, class: None, counts: row.counts, metrics: &row.metrics }]
+        .into_iter()
+        .chain(classes)
+}
+
+/// A struct's fields under their names in `results.json`.
+fn fields(value: impl Serialize) -> Map<String, Value> {
+    json!(value).as_object().cloned().unwrap_or_default()
+}
+
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => csv_cell(text).into_owned(),
+        other => csv_cell(&other.to_string()).into_owned(),
+    }
+}
