@@ -62,6 +62,7 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
     check_size(&top, &workload, f64::from(replications) * contenders.len() as f64)?;
 
     let mut resolved = serde_json::json!(table);
+    resolved["name"] = name.as_str().into();
     resolved["inputs"] = inputs.hashes.into();
     let notes = inputs.notes;
     let mut scenario = Scenario {
