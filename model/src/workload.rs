@@ -66,7 +66,11 @@ impl Workload {
     pub fn is_random(&self) -> bool {
         let picks_class = self.classes.len() > 1 && self.trace().is_none_or(|t| t.class.is_none());
         let drawn = self.classes.iter().flat_map(|class| [&class.cpu, &class.io, &class.memory]);
-        self.arrivals.is_random() || picks_class || drawn.chain(&self.batch).any(|d| d.is_random())
+        let rounds_batch = self.batch.as_ref().is_some_and(|size| size.mean().fract() > 0.0);
+        self.arrivals.is_random()
+            || picks_class
+            || rounds_batch
+            || drawn.chain(&self.batch).any(|d| d.is_random())
     }
 
     /// Whether the classes are the scenario's own.
