@@ -4,7 +4,7 @@ use toml::Value;
 
 use super::section::{Read, Section};
 use super::source::Inputs;
-use super::values::{duration, number, text, worker_size};
+use super::values::{duration, number, text, within_worker_memory, worker_size};
 use crate::input::{InputError, Quantity, read_samples};
 use crate::limits;
 use crate::units::{format_bytes, format_count, format_duration};
@@ -208,6 +208,12 @@ fn sampled(section: &Section<'_>, measure: Measure, inputs: &mut Inputs<'_>) -> 
     let quantity = if measure == Measure::Time { Quantity::Duration } else { Quantity::Size };
     let samples = inputs
         .read(&file, |name, contents| read_samples(name, contents, column.as_deref(), quantity))
+        .and_then(|samples| {
+            if measure == Measure::Memory {
+                within_worker_memory(samples.iter().max().copied().unwrap_or(0))?;
+            }
+            Ok(samples)
+        })
         .map_err(|error| section.locate("file", error))?;
     let count = format_count(samples.len() as u64);
     let distribution = Distribution::empirical(samples);
