@@ -77,11 +77,12 @@ impl Source {
         let Problem { path, is_in_key, error } = problem;
         let span = self.span(&path, is_in_key);
         // An override is at fault for what it set, and for a table that only it brought about.
-        let is_culprit = |set: &&Applied| {
-            let shared = set.path.iter().zip(&path).take_while(|(a, b)| a == b).count();
-            shared == set.path.len() || shared > span.as_ref().map_or(0, |(depth, _)| *depth)
-        };
-        match (applied.iter().rfind(is_culprit), &span) {
+        let shared =
+            |set: &&Applied| set.path.iter().zip(&path).take_while(|(a, b)| a == b).count();
+        let in_text = span.as_ref().map_or(0, |(depth, _)| *depth);
+        let culprit = (applied.iter().rfind(|set| shared(set) == set.path.len()))
+            .or(applied.iter().max_by_key(shared).filter(|set| shared(set) > in_text));
+        match (culprit, &span) {
             _ if error.has_place() => error,
             (Some(set), _) => error.within(format!("--set {}", set.text)),
             (None, Some((_, span))) => error.at(&self.name, &self.text, span.clone()),
