@@ -7,6 +7,9 @@ use super::contenders::default_names;
 use super::section::KeyPath;
 use crate::input::InputError;
 
+/// Tables are walked recursively, so the depth of a key is limited.
+const MOST_STEPS: usize = 64;
+
 /// An override and the key that it set.
 pub(super) struct Applied {
     pub text: String,
@@ -27,6 +30,9 @@ fn set(top: &mut Table, text: &str) -> Result<KeyPath, InputError> {
             .remedy("write, for example, --set arrivals.rate=200")
     })?;
     let (key, value) = (key.trim(), value.trim());
+    if key.split('.').count() > MOST_STEPS {
+        return Err(InputError::new("no key has this many parts").remedy("check the dots"));
+    }
     // These two are alternatives, so setting one replaces the other.
     match key {
         "duration" => _ = top.remove("requests"),
