@@ -235,7 +235,7 @@ impl Process for Hawkes {
         let mut gap = self.background_gap * rng.sample::<f64, _>(Exp1);
         let mass: f64 = rng.sample(Exp1);
         if mass < self.pending {
-            gap = gap.min(-self.delay * (1.0 - mass / self.pending).ln());
+            gap = gap.min(-self.delay * (-mass / self.pending).ln_1p());
         }
         self.pending = self.pending * (-gap / self.delay).exp() + self.branching;
         self.last = self.last.saturating_add(whole(gap));
