@@ -42,6 +42,8 @@ pub struct Budget {
     passed: Load,
     /// No request before this position fitted, and nothing has been released since.
     searched: usize,
+    /// The last of those. If it has moved, requests have left or joined ahead of it.
+    last_searched: Option<Key>,
 }
 
 type Key = (u64, u16);
@@ -67,6 +69,7 @@ impl Budget {
             passers: BTreeSet::new(),
             passed: Load::default(),
             searched: 0,
+            last_searched: None,
         }
     }
 
@@ -104,6 +107,9 @@ impl Budget {
         if !self.may_pass(head) || self.admitted.cores + fewest_cores > self.limit.cores {
             return None;
         }
+        if pool.queued_at(self.searched.saturating_sub(1)).map(key) != self.last_searched {
+            self.searched = 0;
+        }
         while self.searched < BACKFILL_DEPTH {
             let request = pool.queued_at(self.searched)?;
             if self.fits(request, self.admitted) {
@@ -111,6 +117,7 @@ impl Budget {
                 return Some(self.searched);
             }
             self.searched += 1;
+            self.last_searched = Some(key(request));
         }
         None
     }
