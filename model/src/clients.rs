@@ -14,8 +14,10 @@ use crate::time::{HORIZON, NEVER, Nanos, whole};
 use crate::trial::Trial;
 use crate::workload::{Arrivals, Distribution, Request};
 
-/// The retries that a retry budget starts with and can save up.
-const RETRY_RESERVE: f64 = 10.0;
+/// The tokens that a retry takes from a retry budget. Whole tokens make sums exact.
+const RETRY: u64 = 1_000_000_000;
+/// The tokens that a retry budget starts with and can save up.
+const RETRY_RESERVE: u64 = 10 * RETRY;
 
 /// The state of every request whose outcome is still open.
 pub(crate) struct Clients<'a> {
@@ -30,7 +32,7 @@ pub(crate) struct Clients<'a> {
     /// The second field keeps actions at one instant in the order in which they were planned.
     agenda: BinaryHeap<Reverse<(Nanos, u64, Action)>>,
     planned: u64,
-    retry_tokens: f64,
+    retry_tokens: u64,
     closed_loop: Option<ClosedLoop<'a>>,
     dependencies: Option<Dependencies<'a>>,
 }
@@ -139,7 +141,8 @@ impl<'a> Clients<'a> {
             None => self.tickets.push(entry),
         }
         if let Some(earned) = self.rules.retry_budget {
-            self.retry_tokens = (self.retry_tokens + earned).min(RETRY_RESERVE);
+            self.retry_tokens =
+                (self.retry_tokens + whole(earned * RETRY as f64)).min(RETRY_RESERVE);
         }
         match self.dependencies.as_mut().map(|all| all.arrive(request.id as usize, ticket)) {
             None | Some(Readiness::Ready) => return Some(self.send(request.arrival, ticket)),
@@ -180,13 +183,13 @@ impl<'a> Clients<'a> {
         }
         let ticket = &mut self.tickets[attempt.ticket as usize];
         ticket.awaiting_answer = false;
-        let may_retry = attempt.attempt < self.rules.retries && self.retry_tokens >= 1.0;
+        let may_retry = attempt.attempt < self.rules.retries && self.retry_tokens >= RETRY;
         if outcome == Outcome::Completed || !may_retry {
             return Verdict::Final(self.close(now, attempt.ticket, outcome));
         }
         ticket.request.attempt += 1;
         if self.rules.retry_budget.is_some() {
-            self.retry_tokens -= 1.0;
+            self.retry_tokens -= RETRY;
         }
         self.plan(now + self.pause_after(attempt), Action::Send(attempt.ticket));
         Verdict::Retrying
