@@ -68,6 +68,6 @@ pub(crate) fn overload(trial: &Trial<'_>) -> Option<String> {
     Some(format!(
         "the mean load needs {} {resource}, out of {available}",
         format_number(needed),
-        available = available.round()
+        available = (available * 1e3).round() / 1e3
     ))
 }
