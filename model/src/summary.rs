@@ -37,7 +37,7 @@ impl Summary {
         Self {
             figures: vec![figures::averaged(trial, replication, &record)],
             delays: vec![Delays::of(trial, &record)],
-            growing: usize::from(diagnosis::keeps_growing(&record)),
+            growing: usize::from(diagnosis::keeps_growing(trial, &record)),
             timeline: figures::timeline(trial, &record),
             stop,
             all: Pooled::of(record.all),

@@ -98,9 +98,14 @@ fn while_arriving(record: &Record) -> &[Reading] {
     &record.readings[..record.readings.partition_point(|at| at.time <= record.last_arrival)]
 }
 
-/// Whether the requests in the pool grew through each of the last three quarters of the arrivals,
-/// by a real part of those that came.
-pub(super) fn keeps_growing(record: &Record) -> bool {
+/// Whether the requests that wait, for a worker, a processor or an I/O slot, grew through each of
+/// the last three quarters of the arrivals, by a real part of those that came.
+pub(super) fn keeps_growing(trial: &Trial<'_>, record: &Record) -> bool {
+    let cpus = trial.scenario.machine.cpus.unwrap_or(u32::MAX);
+    let backlog = |at: &Reading| {
+        let held_up = at.load.computing.saturating_sub(cpus) + at.load.io_waiting;
+        at.in_pool - u64::from(at.in_service) + u64::from(held_up)
+    };
     let readings = while_arriving(record);
     let quarter = readings.len() / 4;
     if quarter < 2 {
@@ -109,12 +114,12 @@ pub(super) fn keeps_growing(record: &Record) -> bool {
     // The least backlog of a quarter ignores bursts that drain.
     let floor = |number: usize| {
         let part = &readings[number * quarter..(number + 1) * quarter];
-        part.iter().map(|at| at.in_pool).min().unwrap_or(0)
+        part.iter().map(backlog).min().unwrap_or(0)
     };
     let came = readings[3 * quarter].arrived - readings[2 * quarter].arrived;
     let least_growth = (came / 50).max(10);
     let (second, third, fourth) = (floor(1), floor(2), floor(3));
-    let last = readings[readings.len() - 1].in_pool;
+    let last = backlog(&readings[readings.len() - 1]);
     [(second, third), (third, fourth), (fourth, last)]
         .iter()
         .all(|&(from, to)| to >= from + least_growth)
