@@ -14,6 +14,9 @@ const RESOURCES: [Resource; 6] = [
     Resource::Dependencies,
 ];
 
+/// A backlog that grows by fewer requests than this in a quarter of a run may be noise.
+const LEAST_GROWTH: u64 = 10;
+
 /// The requests held up by each resource, summed over the readings.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Delays {
@@ -109,7 +112,9 @@ pub(super) fn keeps_growing(trial: &Trial<'_>, record: &Record) -> bool {
     let readings = while_arriving(record);
     let quarter = readings.len() / 4;
     if quarter < 2 {
-        return false;
+        // Only a drain dozens of times as long as the arrivals leaves so few readings of them.
+        let after = record.readings.get(readings.len()).filter(|_| record.last_arrival > 0);
+        return after.is_some_and(|at| backlog(at) >= (at.arrived / 2).max(4 * LEAST_GROWTH));
     }
     // The least backlog of a quarter ignores bursts that drain.
     let floor = |number: usize| {
@@ -117,7 +122,7 @@ pub(super) fn keeps_growing(trial: &Trial<'_>, record: &Record) -> bool {
         part.iter().map(backlog).min().unwrap_or(0)
     };
     let came = readings[3 * quarter].arrived - readings[2 * quarter].arrived;
-    let least_growth = (came / 50).max(10);
+    let least_growth = (came / 50).max(LEAST_GROWTH);
     let (second, third, fourth) = (floor(1), floor(2), floor(3));
     let last = backlog(&readings[readings.len() - 1]);
     [(second, third), (third, fourth), (fourth, last)]
