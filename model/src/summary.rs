@@ -115,7 +115,7 @@ impl Summary {
             warnings: overload.into_iter().chain(warnings::others(trial, self)).collect(),
             counts: self.counts(),
             metrics,
-            limited_by: Delays::main_cause(&self.delays, &self.counts()),
+            limited_by: Delays::main_cause(trial, &self.delays, &self.counts()),
             theory: theory::exact(trial),
             classes: trial
                 .scenario

@@ -2,6 +2,7 @@
 
 use crate::recorder::{Reading, Record};
 use crate::results::{Counts, Resource};
+use crate::strategy::Policy;
 use crate::time::Nanos;
 use crate::trial::Trial;
 
@@ -64,7 +65,11 @@ impl Delays {
     }
 
     /// The resource that held up the most, unless all of them added little to the work itself.
-    pub fn main_cause(replications: &[Self], counts: &Counts) -> Option<Resource> {
+    pub fn main_cause(
+        trial: &Trial<'_>,
+        replications: &[Self],
+        counts: &Counts,
+    ) -> Option<Resource> {
         let mut total = Self::default();
         replications.iter().for_each(|delays| total.absorb(delays));
         let (resource, held_up) = total.largest();
@@ -74,7 +79,7 @@ impl Delays {
         } else if held_up > 0.05 * total.served {
             Some(resource)
         } else {
-            is_common(counts.rejected).then_some(Resource::Workers)
+            is_common(counts.rejected).then(|| ceiling(trial))
         }
     }
 
@@ -93,6 +98,20 @@ impl Delays {
     fn largest(&self) -> (Resource, f64) {
         let all = RESOURCES.into_iter().zip(self.held_up);
         all.fold((Resource::Workers, 0.0), |best, next| if next.1 > best.1 { next } else { best })
+    }
+}
+
+/// What a full pool has run out of: for a budget, that of which a mean request takes more.
+fn ceiling(trial: &Trial<'_>) -> Resource {
+    let Policy::Budget(budget) = trial.contender.policy else { return Resource::Workers };
+    let workload = &trial.scenario.workload;
+    let part = |need: f64, limit: Option<u64>| limit.map_or(0.0, |limit| need / limit as f64);
+    let cores = workload.mean(|class| class.cores as f64);
+    let memory = workload.mean(|class| class.memory.mean()) + trial.contender.workers.memory as f64;
+    if part(cores, budget.cores) >= part(memory, budget.memory) {
+        Resource::Cpu
+    } else {
+        Resource::Memory
     }
 }
 
