@@ -254,7 +254,9 @@ impl<'a> Recorder<'a> {
         record.all.counts.arrived = self.arrived - record.window[0].arrived;
         std::iter::once(&mut record.all).chain(&mut record.classes).for_each(Tally::balance);
         let end = if self.duration.is_some() { record.window[1].time } else { record.last_arrival };
-        record.rates = self.meter.finish(end, self.arrived, record.all.counts.arrived);
+        // An arrival that marks the end of the span would bias the rate over it.
+        let counted = record.all.counts.arrived.saturating_sub(self.duration.is_none().into());
+        record.rates = self.meter.finish(end, self.arrived, counted);
         self.record
     }
 
