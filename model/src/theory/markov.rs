@@ -48,7 +48,7 @@ impl Chain {
                 rate * (clients as usize).saturating_sub(present) as f64
             }
         };
-        let full = capacity.map_or(usize::MAX, |capacity| size + capacity);
+        let full = capacity.map_or(usize::MAX, |capacity| size.saturating_add(capacity));
         if matches!((sources, capacity), (Sources::Poisson(rate), None) if rate * work >= size as f64)
         {
             return None;
