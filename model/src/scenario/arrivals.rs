@@ -51,7 +51,7 @@ pub(super) fn read(
     let (kind, keys) = section.kind("kind", "\"poisson\"", &KINDS)?;
     section.allow(&[&["kind"], keys].concat())?;
     let mut period = |section: &mut Section<'_>, key: &str| {
-        let drawn = distributions::read(section, key, Measure::Time, inputs)?;
+        let drawn = pacing(section, key, Measure::Time, inputs)?;
         match drawn
             .ok_or_else(|| section.missing(key, r#"{ dist = "exponential", mean = "1s" }"#))?
         {
@@ -80,13 +80,13 @@ pub(super) fn read(
         Kind::Renewal => Arrivals::Renewal { gap: period(section, "gap")? },
         Kind::Closed => Arrivals::Closed {
             clients: section.require("clients", "50", count(1..=limits::SOURCES))?,
-            think: distributions::read(section, "think", Measure::Time, inputs)?
+            think: pacing(section, "think", Measure::Time, inputs)?
                 .unwrap_or(Distribution::constant(0.0)),
         },
         Kind::Profile => profile(section, inputs)?,
         Kind::Trace => trace(section, inputs, class_names)?,
     };
-    let batch = distributions::read(section, "batch", Measure::Count, inputs)?;
+    let batch = pacing(section, "batch", Measure::Count, inputs)?;
     if batch.as_ref().is_some_and(|size| size.mean() < 1.0) {
         return Err(section.problem(
             "batch",
@@ -95,6 +95,26 @@ pub(super) fn read(
         ));
     }
     Ok((arrivals, batch))
+}
+
+/// A distribution that moves the arrivals along. If nearly every draw were zero, they would stall.
+fn pacing(
+    section: &mut Section<'_>,
+    key: &str,
+    measure: Measure,
+    inputs: &mut Inputs<'_>,
+) -> Read<Option<Distribution>> {
+    let is_uneven = |drawn: &Distribution| {
+        drawn.second_moment().is_finite() && drawn.second_moment() > 1.001e6 * drawn.mean().powi(2)
+    };
+    match distributions::read(section, key, measure, inputs)? {
+        Some(drawn) if is_uneven(&drawn) => Err(section.problem(
+            key,
+            format!("`{key}` is too uneven: its cv is above 1000"),
+            "make its large values smaller or more common",
+        )),
+        other => Ok(other),
+    }
 }
 
 fn mmpp(section: &mut Section<'_>) -> Read<Arrivals> {

@@ -88,8 +88,11 @@ impl Distribution {
 
     /// Pareto with this mean and tail index. A `shape` up to 2 has infinite variance.
     pub fn pareto(mean: f64, shape: f64) -> Result<Self, String> {
-        if shape <= 1.0 {
-            return Err(format!("a Pareto tail of shape {shape:.2} is too heavy to have a mean"));
+        // At 1 there is no mean, and just above it no run is long enough to come near the mean.
+        if shape < 1.01 {
+            return Err(format!(
+                "a Pareto tail of shape {shape:.3} is too heavy; the least is 1.01"
+            ));
         }
         let variance = mean * mean / (shape * (shape - 2.0)).max(0.0);
         let min = mean * (shape - 1.0) / shape;
