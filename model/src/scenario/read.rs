@@ -7,7 +7,7 @@ use super::source::Inputs;
 use super::values::{
     count, duration, number, one_of, optional, positive_duration, positive_size, text,
 };
-use super::{FORMAT, Scenario, advice, arrivals, contenders, work};
+use super::{Contender, FORMAT, Scenario, advice, arrivals, contenders, work};
 use crate::limits;
 use crate::machine::{Machine, OutOfMemory};
 use crate::time::seconds;
@@ -59,7 +59,7 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
     });
     let usual = if workload.is_random() || has_jitter { 10 } else { 1 };
     let replications = top.get_or("replications", usual, count(1..=limits::REPLICATIONS as u32))?;
-    check_size(&top, &workload, f64::from(replications) * contenders.len() as f64)?;
+    check_size(&top, &workload, &contenders, replications)?;
 
     let mut resolved = serde_json::json!(table);
     resolved["name"] = name.as_str().into();
@@ -164,10 +164,32 @@ fn machine(top: &mut Section<'_>, workload: &Workload) -> Read<Machine> {
     Ok(machine)
 }
 
-/// Refuses a run that would take too long, over all of its `runs`, or would never end.
-fn check_size(top: &Section<'_>, workload: &Workload, runs: f64) -> Read<()> {
+/// The requests that closed-loop clients send if each is lost as soon as `contender` allows.
+fn requests_if_lost(workload: &Workload, contender: &Contender) -> Option<f64> {
+    let Arrivals::Closed { clients, think } = &workload.arrivals else { return None };
+    let (queue, rules) = (contender.queue, contender.clients);
+    // Workers and places in the queue are enough for all, or some clients are kept out.
+    let left_out = contender.policy.max_workers().map_or(0, |most| clients.saturating_sub(most));
+    let rejection = queue.capacity.filter(|&places| places < left_out as usize).map(|_| 0);
+    let expiry = queue.max_wait.filter(|_| left_out > 0);
+    let soonest = [rejection, expiry, rules.timeout].into_iter().flatten().min()?;
+    let pause = if rules.retries > 0 { rules.backoff } else { 0 };
+    let cycle = think.mean() + (soonest + pause) as f64;
+    Some(f64::from(*clients) * workload.duration? as f64 / cycle)
+}
+
+/// Refuses a run that would take too long or would never end.
+fn check_size(
+    top: &Section<'_>,
+    workload: &Workload,
+    contenders: &[Contender],
+    replications: u32,
+) -> Read<()> {
+    let runs = f64::from(replications) * contenders.len() as f64;
     let key = if workload.requests.is_some() { "requests" } else { "duration" };
     let (requests, span) = workload.expected_size();
+    let if_lost = contenders.iter().filter_map(|contender| requests_if_lost(workload, contender));
+    let requests = if_lost.fold(requests, f64::max);
     let refuse = |cause: String, remedy: &str| Err(top.problem(key, cause, remedy));
     let too_many = |what: &str, count: f64, limit: u64| {
         format!("{what} about {}; the limit is {}", format_number(count), format_count(limit))
@@ -175,8 +197,8 @@ fn check_size(top: &Section<'_>, workload: &Workload, runs: f64) -> Read<()> {
     let changes = span * workload.arrivals.changes_per_second();
     if matches!(workload.arrivals, Arrivals::Closed { .. }) && requests.is_infinite() {
         refuse(
-            "clients that neither think nor wait would send requests without end".into(),
-            "give `arrivals.think` or the work some time",
+            "clients that are answered or rejected at once would send requests without end".into(),
+            "give `arrivals.think` some time",
         )
     } else if span > 5.0 * seconds(limits::DURATION) {
         refuse(
