@@ -37,7 +37,7 @@ impl Summary {
         Self {
             figures: vec![figures::averaged(trial, replication, &record)],
             delays: vec![Delays::of(trial, &record)],
-            growing: usize::from(diagnosis::keeps_growing(&record)),
+            growing: usize::from(diagnosis::keeps_growing(trial, &record)),
             timeline: figures::timeline(trial, &record),
             stop,
             all: Pooled::of(record.all),
@@ -115,7 +115,7 @@ impl Summary {
             warnings: overload.into_iter().chain(warnings::others(trial, self)).collect(),
             counts: self.counts(),
             metrics,
-            limited_by: Delays::main_cause(&self.delays, &self.counts()),
+            limited_by: Delays::main_cause(trial, &self.delays, &self.counts()),
             theory: theory::exact(trial),
             classes: trial
                 .scenario

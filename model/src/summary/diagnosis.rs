@@ -2,6 +2,7 @@
 
 use crate::recorder::{Reading, Record};
 use crate::results::{Counts, Resource};
+use crate::strategy::Policy;
 use crate::time::Nanos;
 use crate::trial::Trial;
 
@@ -13,6 +14,9 @@ const RESOURCES: [Resource; 6] = [
     Resource::IoSlots,
     Resource::Dependencies,
 ];
+
+/// A backlog that grows by fewer requests than this in a quarter of a run may be noise.
+const LEAST_GROWTH: u64 = 10;
 
 /// The requests held up by each resource, summed over the readings.
 #[derive(Debug, Clone, Copy, Default)]
@@ -61,7 +65,11 @@ impl Delays {
     }
 
     /// The resource that held up the most, unless all of them added little to the work itself.
-    pub fn main_cause(replications: &[Self], counts: &Counts) -> Option<Resource> {
+    pub fn main_cause(
+        trial: &Trial<'_>,
+        replications: &[Self],
+        counts: &Counts,
+    ) -> Option<Resource> {
         let mut total = Self::default();
         replications.iter().for_each(|delays| total.absorb(delays));
         let (resource, held_up) = total.largest();
@@ -71,7 +79,7 @@ impl Delays {
         } else if held_up > 0.05 * total.served {
             Some(resource)
         } else {
-            is_common(counts.rejected).then_some(Resource::Workers)
+            is_common(counts.rejected).then(|| ceiling(trial))
         }
     }
 
@@ -93,28 +101,49 @@ impl Delays {
     }
 }
 
+/// What a full pool has run out of: for a budget, that of which a mean request takes more.
+fn ceiling(trial: &Trial<'_>) -> Resource {
+    let Policy::Budget(budget) = trial.contender.policy else { return Resource::Workers };
+    let workload = &trial.scenario.workload;
+    let part = |need: f64, limit: Option<u64>| limit.map_or(0.0, |limit| need / limit as f64);
+    let cores = workload.mean(|class| class.cores as f64);
+    let memory = workload.mean(|class| class.memory.mean()) + trial.contender.workers.memory as f64;
+    if part(cores, budget.cores) >= part(memory, budget.memory) {
+        Resource::Cpu
+    } else {
+        Resource::Memory
+    }
+}
+
 /// The readings up to the last arrival.
 fn while_arriving(record: &Record) -> &[Reading] {
     &record.readings[..record.readings.partition_point(|at| at.time <= record.last_arrival)]
 }
 
-/// Whether the requests in the pool grew through each of the last three quarters of the arrivals,
-/// by a real part of those that came.
-pub(super) fn keeps_growing(record: &Record) -> bool {
+/// Whether the requests that wait, for a worker, a processor or an I/O slot, grew through each of
+/// the last three quarters of the arrivals, by a real part of those that came.
+pub(super) fn keeps_growing(trial: &Trial<'_>, record: &Record) -> bool {
+    let cpus = trial.scenario.machine.cpus.unwrap_or(u32::MAX);
+    let backlog = |at: &Reading| {
+        let held_up = at.load.computing.saturating_sub(cpus) + at.load.io_waiting;
+        at.in_pool - u64::from(at.in_service) + u64::from(held_up)
+    };
     let readings = while_arriving(record);
     let quarter = readings.len() / 4;
     if quarter < 2 {
-        return false;
+        // Only a drain dozens of times as long as the arrivals leaves so few readings of them.
+        let after = record.readings.get(readings.len()).filter(|_| record.last_arrival > 0);
+        return after.is_some_and(|at| backlog(at) >= (at.arrived / 2).max(4 * LEAST_GROWTH));
     }
     // The least backlog of a quarter ignores bursts that drain.
     let floor = |number: usize| {
         let part = &readings[number * quarter..(number + 1) * quarter];
-        part.iter().map(|at| at.in_pool).min().unwrap_or(0)
+        part.iter().map(backlog).min().unwrap_or(0)
     };
     let came = readings[3 * quarter].arrived - readings[2 * quarter].arrived;
-    let least_growth = (came / 50).max(10);
+    let least_growth = (came / 50).max(LEAST_GROWTH);
     let (second, third, fourth) = (floor(1), floor(2), floor(3));
-    let last = readings[readings.len() - 1].in_pool;
+    let last = backlog(&readings[readings.len() - 1]);
     [(second, third), (third, fourth), (fourth, last)]
         .iter()
         .all(|&(from, to)| to >= from + least_growth)
