@@ -127,9 +127,9 @@ pub fn measure(
     let usage = Usage::read(&placement).since(&usage_before);
 
     let Supervisor { core, timings, .. } = supervisor.expect("only `occupy` empties the desk");
-    let mut summary = core.into_summary();
+    let (mut summary, served) = (core.into_summary(), timings.served);
     add_figures(&mut summary, timings, &usage, resident.peak());
-    Ok(Measurement { doubts: validity::doubts(&trial, &summary), summary })
+    Ok(Measurement { doubts: validity::doubts(&summary, served), summary })
 }
 
 struct Boxed;

@@ -1,7 +1,7 @@
 //! Whether a real run measured the pool, or the harness and its neighbours.
 
 use poolsim_model::units::format_seconds;
-use poolsim_model::{Summary, Trial};
+use poolsim_model::Summary;
 
 /// A disturbance that adds this part to the mean latency changes the answer.
 const TOLERANCE: f64 = 0.03;
@@ -11,14 +11,12 @@ const TAIL_TOLERANCE: f64 = 0.10;
 const USUAL_DELAY: f64 = 250e-6;
 const USUAL_TAIL_DELAY: f64 = 2e-3;
 
-/// The reasons, as clauses, not to trust the one run in `summary`.
-pub(crate) fn doubts(trial: &Trial<'_>, summary: &Summary) -> Vec<String> {
-    let workload = &trial.scenario.workload;
-    let computing_share = workload.mean(|class| class.cpu.mean()) / workload.mean_work().max(1.0);
-    judge(|metric| summary.series(metric)[0].unwrap_or(0.0), computing_share)
+/// The reasons, as clauses, not to trust the one run in `summary`, of `served` requests.
+pub(crate) fn doubts(summary: &Summary, served: u64) -> Vec<String> {
+    judge(|metric| summary.series(metric)[0].unwrap_or(0.0), served.max(1) as f64)
 }
 
-fn judge(figure: impl Fn(&str) -> f64, computing_share: f64) -> Vec<String> {
+fn judge(figure: impl Fn(&str) -> f64, served: f64) -> Vec<String> {
     let mut doubts = Vec::new();
     let (lag, tail_lag) = (figure("generator_lag_mean_s"), figure("generator_lag_p99_s"));
     let noticeable = (TOLERANCE * figure("latency_mean_s")).max(USUAL_DELAY);
@@ -31,13 +29,12 @@ fn judge(figure: impl Fn(&str) -> f64, computing_share: f64) -> Vec<String> {
             format_seconds(tail_lag)
         ));
     }
-    // Others' use of the processors slows computing in proportion. It harms waiting only if
-    // workers were kept from waking; without others, such delays are the pool's own.
+    // Others' use of the processors stretches computing, and keeps workers from waking. Without
+    // others, such delays are the pool's own.
     let interference = figure("host_interference_share");
-    let delays_waking = interference > TOLERANCE
-        && figure("scheduling_delay_mean_s")
-            > (TOLERANCE * figure("service_mean_s")).max(USUAL_DELAY);
-    if interference * computing_share > TOLERANCE || delays_waking {
+    let stretch = figure("cpu_time_s") / served * interference / (1.0 - interference).max(0.01);
+    let late = (figure("scheduling_delay_mean_s") - USUAL_DELAY).max(0.0);
+    if interference > TOLERANCE && stretch + late > TOLERANCE * figure("service_mean_s") {
         doubts.push(format!(
             "other programs took {:.0}% of the workers' processors",
             100.0 * interference
@@ -59,10 +56,11 @@ mod tests {
             ("generator_lag_p99_s", 300e-6),
             ("scheduling_delay_mean_s", 100e-6),
             ("host_interference_share", 0.01),
+            ("cpu_time_s", 100.0 * 0.01 * computing_share),
         ];
         let figure =
             |name: &str| changes.iter().chain(&quiet).find(|(key, _)| *key == name).unwrap().1;
-        judge(figure, computing_share)
+        judge(figure, 100.0)
     }
 
     #[test]

@@ -1,0 +1,271 @@
+//! Measuring a scenario: every strategy for real, each beside its simulation on the same requests.
+
+mod notes;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use poolsim_bench_harness::{
+    Error, Progress, RunOptions, Work, calibrate, check_cpus, describe_host, measure,
+};
+use poolsim_model::calibration::Calibration;
+use poolsim_model::random::Rng;
+use poolsim_model::recorder::RequestRecord;
+use poolsim_model::results::{Backend, Row};
+use poolsim_model::scenario::WorkerKind;
+use poolsim_model::{Results, Scenario, Summary, Trial, differences};
+use poolsim_sim::simulate_trial;
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+
+/// What to measure, and how.
+#[derive(Clone)]
+pub struct BenchOptions {
+    /// The kinds of worker. If empty, each strategy's `workers.kind`, or else both.
+    pub on: Vec<WorkerKind>,
+    /// How many times each strategy is run, each time on other requests.
+    pub runs: u32,
+    /// The costs for the simulations. If `None`, they are measured first.
+    pub calibration: Option<Calibration>,
+    /// What real workers do. The simulations always use the scenario's work.
+    pub work: Work,
+    /// The longest that one run may take. By default, several times its simulated length.
+    pub deadline: Option<Duration>,
+}
+
+impl Default for BenchOptions {
+    fn default() -> Self {
+        Self { on: Vec::new(), runs: 3, calibration: None, work: Work::Synthetic, deadline: None }
+    }
+}
+
+/// Where a measurement has got to.
+#[derive(Debug, Clone, Copy)]
+pub struct BenchProgress<'a> {
+    /// The strategy being run.
+    pub trial: &'a Trial<'a>,
+    /// The runs that have ended, of all strategies.
+    pub runs_done: usize,
+    /// The part of the expected time that has passed, from 0 to 1.
+    pub part_done: f64,
+    /// The run in progress.
+    pub run: Progress,
+}
+
+/// Receives each request's record, with its trial, back end and replication.
+type Sink<'a> = &'a mut (dyn FnMut(&Trial<'_>, Backend, u32, RequestRecord) + Send);
+
+/// A measurement that is calibrated and ready to run.
+///
+/// ```no_run
+/// let scenario = poolsim::load("flash-crowd", &[])?;
+/// let results = poolsim::Bench::prepare(&scenario, Default::default())?.run()?;
+/// # Ok::<(), poolsim::Error>(())
+/// ```
+pub struct Bench<'a> {
+    scenario: &'a Scenario,
+    options: BenchOptions,
+    calibration: Calibration,
+    trials: Vec<Trial<'a>>,
+    /// Each trial once, in shuffled order, then each again: a drift of the host favours none.
+    schedule: Vec<PlannedRun>,
+    interrupt: Option<&'a AtomicBool>,
+    on_progress: Option<&'a dyn Fn(&BenchProgress<'_>)>,
+    per_request: Option<Sink<'a>>,
+}
+
+struct PlannedRun {
+    trial: usize,
+    replication: u32,
+    expected: Duration,
+}
+
+/// The runs of one trial so far.
+#[derive(Default)]
+struct Measured {
+    summary: Option<Summary>,
+    runs: u32,
+    doubts: Vec<String>,
+    requests: Vec<(u32, RequestRecord)>,
+}
+
+impl<'a> Bench<'a> {
+    /// Checks that this host can run `scenario`, calibrates, and plans the runs.
+    pub fn prepare(scenario: &'a Scenario, mut options: BenchOptions) -> Result<Self, Error> {
+        check_cpus(&scenario.machine)?;
+        let calibration = options.calibration.take().map_or_else(calibrate, Ok)?;
+        let mut trials = Vec::new();
+        for contender in &scenario.contenders {
+            let is_wanted = |kind: &WorkerKind| match (&options.on[..], &options.work) {
+                ([], Work::Closure(_)) => *kind == WorkerKind::Thread,
+                ([], _) => contender.workers.kind.is_none_or(|own| own == *kind),
+                (listed, _) => listed.contains(kind),
+            };
+            let kinds = [WorkerKind::Thread, WorkerKind::Process].into_iter().filter(is_wanted);
+            trials.extend(
+                kinds.map(|kind| Trial::new(scenario, contender, kind, Some(&calibration))),
+            );
+        }
+        let lengths: Vec<_> = trials
+            .iter()
+            .map(|trial| simulate_trial(trial, options.runs, None, &|| ()).series("makespan_s"))
+            .collect();
+        let at_least = Duration::from_nanos(scenario.workload.duration.unwrap_or(0));
+        let mut rng = Rng::seed_from_u64(scenario.workload.seed);
+        let mut schedule = Vec::new();
+        for replication in 0..options.runs {
+            let round = schedule.len();
+            schedule.extend(lengths.iter().enumerate().map(|(trial, lengths)| {
+                let expected =
+                    Duration::from_secs_f64(lengths[replication as usize].unwrap_or(0.0));
+                PlannedRun { trial, replication, expected: expected.max(at_least) }
+            }));
+            schedule[round..].shuffle(&mut rng);
+        }
+        Ok(Self {
+            scenario,
+            options,
+            calibration,
+            trials,
+            schedule,
+            interrupt: None,
+            on_progress: None,
+            per_request: None,
+        })
+    }
+
+    /// How many runs there will be.
+    pub fn runs(&self) -> usize {
+        self.schedule.len()
+    }
+
+    /// How long they will take together, if the simulations are right.
+    pub fn expected_time(&self) -> Duration {
+        self.schedule.iter().map(|run| run.expected).sum()
+    }
+
+    /// Setting `flag` ends the measurement early, with the results so far.
+    #[must_use]
+    pub fn interrupted_by(self, flag: &'a AtomicBool) -> Self {
+        Self { interrupt: Some(flag), ..self }
+    }
+
+    /// Calls `show` as each run begins, and about 20 times a second.
+    #[must_use]
+    pub fn on_progress(self, show: &'a dyn Fn(&BenchProgress<'_>)) -> Self {
+        Self { on_progress: Some(show), ..self }
+    }
+
+    /// Gives `sink` every request, simulated and real, once all runs have ended.
+    #[must_use]
+    pub fn per_request(self, sink: Sink<'a>) -> Self {
+        Self { per_request: Some(sink), ..self }
+    }
+
+    /// Does the runs. A row that cannot be trusted has `valid` false and says why.
+    pub fn run(mut self) -> Result<Results, Error> {
+        let mut measured: Vec<Measured> = self.trials.iter().map(|_| Measured::default()).collect();
+        let mut results = Results { host: Some(describe_host()), ..Results::new(self.scenario) };
+        results.notes.extend(notes::on_method(self.scenario, &self.options.work));
+        for (done, planned) in self.schedule.iter().enumerate() {
+            let early_end = match self.run_once(done, planned, &mut measured[planned.trial]) {
+                Err(error) if done == 0 => return Err(error),
+                Err(error) => Some(format!("The measurement ended early: {error}.")),
+                Ok(()) => {
+                    self.is_interrupted().then(|| "The measurement was interrupted.".to_owned())
+                }
+            };
+            if let Some(why) = early_end {
+                results.notes.push(format!("{why} These are the runs up to then."));
+                break;
+            }
+        }
+        let rows: Vec<_> = (0..)
+            .zip(measured)
+            .flat_map(|(trial, measured)| self.rows(trial, measured))
+            .flatten()
+            .collect();
+        results.differences = differences(rows.iter().map(|(row, summary)| (row, summary)));
+        results.results = rows.into_iter().map(|(row, _)| row).collect();
+        results.calibration = Some(self.calibration);
+        Ok(results)
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed))
+    }
+
+    fn run_once(
+        &self,
+        runs_done: usize,
+        planned: &PlannedRun,
+        measured: &mut Measured,
+    ) -> Result<(), Error> {
+        if measured.summary.as_ref().is_some_and(|earlier| earlier.stop().is_some()) {
+            // What stopped one run would stop the next.
+            return Ok(());
+        }
+        let trial = &self.trials[planned.trial];
+        let before: Duration = self.schedule[..runs_done].iter().map(|run| run.expected).sum();
+        let total = self.expected_time().max(Duration::from_nanos(1));
+        let show = |run: &Progress| {
+            let part_done = (before + run.elapsed.min(planned.expected)).div_duration_f64(total);
+            self.on_progress
+                .inspect(|show| show(&BenchProgress { trial, runs_done, part_done, run: *run }));
+        };
+        show(&Progress::default());
+        let generous = match self.options.work {
+            Work::Synthetic => 4 * planned.expected + Duration::from_secs(20),
+            _ => 10 * planned.expected + Duration::from_secs(120),
+        };
+        let mut requests = Vec::new();
+        let mut keep = |record| requests.push((planned.replication, record));
+        let options = RunOptions {
+            work: self.options.work.clone(),
+            deadline: self.options.deadline.or(Some(generous)),
+            interrupt: self.interrupt,
+            on_progress: Some(&show),
+            per_request: self.per_request.is_some().then_some(&mut keep),
+        };
+        let run = measure(trial, planned.replication, options)?;
+        // Half a run would spoil the whole ones.
+        if self.is_interrupted() && run.summary.stop().is_some() && measured.runs > 0 {
+            return Ok(());
+        }
+        measured.runs += 1;
+        measured.requests.append(&mut requests);
+        measured.doubts.extend(
+            run.doubts.iter().map(|doubt| format!("Not valid: in run {}, {doubt}.", measured.runs)),
+        );
+        measured.summary = Some(match measured.summary.take() {
+            Some(earlier) => earlier.followed_by(run.summary),
+            None => run.summary,
+        });
+        Ok(())
+    }
+
+    /// The simulated and the real row of a trial, if it was run at all.
+    fn rows(&mut self, trial: usize, measured: Measured) -> Option<[(Row, Summary); 2]> {
+        let (trial, real) = (&self.trials[trial], measured.summary?);
+        let simulated = match &mut self.per_request {
+            None => simulate_trial(trial, measured.runs, None, &|| ()),
+            Some(sink) => {
+                let mut as_simulated =
+                    |trial: &Trial<'_>, run, record| sink(trial, Backend::Sim, run, record);
+                let simulated =
+                    simulate_trial(trial, measured.runs, Some(&mut as_simulated), &|| ());
+                measured
+                    .requests
+                    .into_iter()
+                    .for_each(|(run, record)| sink(trial, Backend::Real, run, record));
+                simulated
+            }
+        };
+        let mut real_row = real.row(trial, Backend::Real);
+        real_row.valid &= measured.doubts.is_empty();
+        real_row.warnings.extend(measured.doubts);
+        real_row.warnings.extend(notes::on_costs(trial, &self.calibration));
+        real_row.warnings.extend(notes::on_failures(&real_row.counts, &self.options.work));
+        Some([(simulated.row(trial, Backend::Sim), simulated), (real_row, real)])
+    }
+}

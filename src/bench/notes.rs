@@ -1,0 +1,68 @@
+//! What a reader must know about how real runs were made.
+
+use poolsim_bench_harness::Work;
+use poolsim_model::calibration::Calibration;
+use poolsim_model::machine::OutOfMemory;
+use poolsim_model::results::Counts;
+use poolsim_model::scenario::{Contender, WorkerRules};
+use poolsim_model::units::{format_count, format_duration};
+use poolsim_model::{Scenario, Trial};
+
+/// How the harness imposes the scenario's machine.
+pub(super) fn on_method(scenario: &Scenario, work: &Work) -> Vec<String> {
+    let machine = &scenario.machine;
+    let memory = match (machine.memory, machine.out_of_memory) {
+        (None, _) => None,
+        (_, OutOfMemory::Page) => Some(
+            "Real workers evict what they hold beyond `machine.memory`, and spend the time that the paging model loses on real page faults.",
+        ),
+        (_, OutOfMemory::Kill) => Some(
+            "Beyond `machine.memory`, the harness ends the real worker that the model would kill.",
+        ),
+    };
+    let device = machine
+        .io_slots
+        .map(|_| "The harness plays the I/O slots: a real worker sleeps until it is served.");
+    let notes = match work {
+        Work::Synthetic => vec![memory, device],
+        _ => vec![Some(
+            "Real workers ran your code, and simulated ones the scenario's [work], so the gap also shows how well that describes your code.",
+        )],
+    };
+    notes.into_iter().flatten().map(str::to_owned).collect()
+}
+
+/// Each stated cost that is lower than the real one, which no padding can bring down.
+pub(super) fn on_costs(trial: &Trial<'_>, calibration: &Calibration) -> Vec<String> {
+    let stated = trial.contender.workers;
+    let unstated =
+        WorkerRules { create_time: None, startup_time: None, request_overhead: None, ..stated };
+    let contender = Contender { workers: unstated, ..trial.contender.clone() };
+    let real = Trial::new(trial.scenario, &contender, trial.kind, Some(calibration)).costs;
+    let switch = poolsim_model::time::whole(calibration.switch_s * 1e9);
+    [
+        ("workers.create_time", stated.create_time, real.create),
+        ("workers.startup_time", stated.startup_time, real.startup),
+        ("workers.request_overhead", stated.request_overhead, real.wake + real.sleep_overshoot),
+        ("machine.switch_time", trial.scenario.machine.switch_time, switch),
+    ]
+    .into_iter()
+    .filter_map(|(key, stated, real)| {
+        let stated = format_duration(stated.filter(|&stated| stated < real)?);
+        Some(format!(
+            "`{key}` is {stated}, but the real cost here is higher: {}.",
+            format_duration(real)
+        ))
+    })
+    .collect()
+}
+
+pub(super) fn on_failures(counts: &Counts, work: &Work) -> Option<String> {
+    let cause = match work {
+        Work::Synthetic => return None,
+        Work::Command(_) => "the command could not start or did not exit with 0",
+        Work::Closure(_) => "the closure panicked",
+    };
+    (counts.failed > 0)
+        .then(|| format!("{} requests failed: {cause}.", format_count(counts.failed)))
+}

@@ -1,0 +1,50 @@
+//! The scenarios that are built into the program.
+
+use poolsim_model::scenario::{Files, Source};
+
+/// A scenario from the `scenarios` folder.
+#[derive(Debug, Clone, Copy)]
+pub struct Builtin {
+    /// What stands for it on the command line.
+    pub name: &'static str,
+    /// Its TOML.
+    pub text: &'static str,
+    /// The files that it reads, by name.
+    pub files: &'static [(&'static str, &'static str)],
+}
+
+macro_rules! builtin {
+    ($name:literal $(, $file:literal)*) => {
+        Builtin {
+            name: $name,
+            text: include_str!(concat!("../scenarios/", $name, ".toml")),
+            files: &[$(($file, include_str!(concat!("../scenarios/", $file)))),*],
+        }
+    };
+}
+
+/// All of them, in the order in which they are best read.
+pub const ALL: [Builtin; 5] = [
+    builtin!("flash-crowd"),
+    builtin!("memory-budget"),
+    builtin!("build-graph", "build-graph.csv"),
+    builtin!("retry-storm"),
+    builtin!("starter"),
+];
+
+/// The one with this name.
+pub fn find(name: &str) -> Option<Builtin> {
+    ALL.into_iter().find(|builtin| builtin.name == name)
+}
+
+/// Their names.
+pub fn names() -> [&'static str; ALL.len()] {
+    ALL.map(|builtin| builtin.name)
+}
+
+impl Builtin {
+    /// Its text and files, ready to load.
+    pub fn source(&self) -> Source {
+        Source::new(self.name, self.text, Files::Embedded(self.files))
+    }
+}

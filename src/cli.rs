@@ -1,0 +1,85 @@
+//! The commands. `docs/commands.md` is their reference.
+
+mod arguments;
+mod bench;
+mod calibrate;
+mod check;
+mod failure;
+mod files;
+mod new;
+mod output;
+mod run;
+
+pub use arguments::Arguments;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use poolsim::{Results, builtin};
+use signal_hook::consts::SIGINT;
+
+use self::arguments::{Command, OutputArguments};
+use self::failure::{Exit, Failure, Outcome};
+use self::output::Output;
+
+impl Command {
+    pub fn execute(self) -> Outcome<Exit> {
+        // Ctrl-C exits at once while this is set. Only `bench` has results to keep.
+        let exits_at_once = Arc::new(AtomicBool::new(true));
+        signal_hook::flag::register_conditional_shutdown(
+            SIGINT,
+            Exit::Interrupted as i32,
+            exits_at_once.clone(),
+        )
+        .map_err(Failure::of("handle Ctrl-C"))?;
+        match self {
+            Self::Run(common) => run::run(&common)?,
+            Self::Bench(arguments) => return bench::bench(&arguments, exits_at_once),
+            Self::Report { files, output } => report(&files, &output)?,
+            Self::List => list()?,
+            Self::Check(scenario) => check::check(&scenario)?,
+            Self::New { file, like } => new::new(file.as_deref(), &like)?,
+            Self::Calibrate { out, format } => calibrate::calibrate(out, format)?,
+        }
+        Ok(Exit::Done)
+    }
+}
+
+/// Writes a line to standard error. If that is closed, there is nobody to tell.
+pub fn say(line: impl Display) {
+    _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Writes to standard output.
+fn print(text: &str) -> Outcome<()> {
+    let mut out = io::stdout().lock();
+    out.write_all(text.as_bytes())
+        .and_then(|()| out.flush())
+        .map_err(Failure::of("write to standard output"))
+}
+
+fn list() -> Outcome<()> {
+    let mut listing = String::new();
+    for builtin in builtin::ALL {
+        let description = builtin.source().load(&[])?.description.unwrap_or_default();
+        listing += &format!("{:<14} {description}\n", builtin.name);
+    }
+    print(&listing)
+}
+
+fn report(paths: &[PathBuf], output: &OutputArguments) -> Outcome<()> {
+    let mut runs = Vec::new();
+    for path in paths {
+        let file = if path.is_dir() { path.join(output::RESULTS) } else { path.clone() };
+        let results = Results::from_json(&file.display().to_string(), &files::read(&file)?)?;
+        // A run is known by its folder, unless its file has a name of its own.
+        let named = if file.ends_with(output::RESULTS) { file.parent() } else { Some(&*file) };
+        let label = named.and_then(|named| named.file_stem()).unwrap_or("here".as_ref());
+        runs.push((label.to_string_lossy().into_owned(), results));
+    }
+    let results = poolsim::reports::combine(runs);
+    Output::reserve(output, Some(&results))?.deliver(&results)
+}

@@ -1,0 +1,183 @@
+//! The command line's shape and help.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use poolsim::{Calibration, Scenario};
+use poolsim_model::{limits, units};
+
+use super::failure::{Failure, Outcome};
+use super::files;
+
+/// Which worker pool, with which settings, for this bursty load?
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "\
+Examples:
+  poolsim run flash-crowd          simulate a built-in scenario and chart it
+  poolsim bench flash-crowd        measure it on real workers too
+  poolsim new my.toml              start a scenario of your own
+
+Exit codes: 0 done, 1 the run failed, 2 bad input, 3 measurement not valid, 130 interrupted"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Simulate every strategy of a scenario
+    #[command(after_help = "\
+Examples:
+  poolsim run flash-crowd --set strategy.fixed-10.size=16
+  poolsim run my.toml --only fixed,watermark --format json")]
+    Run(Common),
+    /// Run the strategies on real threads and processes, each beside its simulation
+    #[command(after_help = "\
+Examples:
+  poolsim bench flash-crowd --on thread,process --runs 1
+  poolsim bench my.toml --command 'gzip -c sample.log'")]
+    Bench(BenchArguments),
+    /// Draw saved results again, or compare several runs
+    #[command(after_help = "Example:\n  poolsim report results/before results/after")]
+    Report {
+        /// A results.json, or the folder that holds one
+        #[arg(required = true, value_name = "RESULTS")]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        output: OutputArguments,
+    },
+    /// List the built-in scenarios
+    List,
+    /// Check a scenario and say how it is understood, without running it
+    Check(ScenarioArguments),
+    /// Write a commented scenario to start from
+    New {
+        /// The file to create [default: standard output]
+        file: Option<PathBuf>,
+        /// The built-in scenario to copy
+        #[arg(long, value_name = "NAME", default_value = "starter")]
+        like: String,
+    },
+    /// Measure what workers cost on this machine, for --calibration
+    Calibrate {
+        /// The file to create [default: calibration.json]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        /// What to print. With json, no file is written unless --out is given
+        #[arg(long, default_value = "table", ignore_case = true)]
+        format: CalibrationFormat,
+    },
+}
+
+#[derive(Args)]
+pub struct ScenarioArguments {
+    /// A scenario file, or the name of a built-in one (see `poolsim list`)
+    pub scenario: PathBuf,
+    /// Change any scenario key; strategy.NAME.size=8 for one strategy
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Keep only these strategies
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    only: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct OutputArguments {
+    /// The folder for results and charts [default: a new one under results/]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// What to print. With json or csv, no files are written unless --out is given
+    #[arg(long, default_value = "table", ignore_case = true)]
+    pub format: Format,
+}
+
+/// The arguments of both `run` and `bench`.
+#[derive(Args)]
+pub struct Common {
+    #[command(flatten)]
+    pub scenario: ScenarioArguments,
+    #[command(flatten)]
+    pub output: OutputArguments,
+    /// Write a CSV row for each request
+    #[arg(long, value_name = "FILE")]
+    pub per_request: Option<PathBuf>,
+    /// Simulate with the costs that `poolsim calibrate` saved
+    #[arg(long, value_name = "FILE")]
+    calibration: Option<PathBuf>,
+    /// Threads that simulate; the results do not depend on it [default: one a processor]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+}
+
+#[derive(Args)]
+pub struct BenchArguments {
+    #[command(flatten)]
+    pub common: Common,
+    /// The kinds of worker [default: the scenario's workers.kind, else both]
+    #[arg(long, value_name = "KIND,...", value_delimiter = ',', ignore_case = true)]
+    pub on: Vec<Kind>,
+    /// Runs of each strategy, in place of the scenario's replications
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(1..=limits::RUNS as i64))]
+    pub runs: u32,
+    /// Have each request run this shell command, in place of the scenario's work
+    #[arg(long, value_name = "COMMAND")]
+    pub command: Option<String>,
+    /// Stop a run that takes longer, such as 90s [default: several times its simulated length]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub deadline: Option<Duration>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum CalibrationFormat {
+    Table,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Kind {
+    #[value(alias = "threads")]
+    Thread,
+    #[value(alias = "processes")]
+    Process,
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    units::parse_duration(text).map(Duration::from_nanos)
+}
+
+impl ScenarioArguments {
+    pub fn load(&self) -> Outcome<Scenario> {
+        let mut scenario = poolsim::load(&self.scenario, &self.set)?;
+        if !self.only.is_empty() {
+            scenario.keep_only(
+                &self.only.iter().map(|name| name.trim().to_owned()).collect::<Vec<_>>(),
+            )?;
+        }
+        Ok(scenario)
+    }
+}
+
+impl Common {
+    /// Reads the scenario and the calibration, and sizes the pool of threads that simulate.
+    pub fn load(&self) -> Outcome<(Scenario, Option<Calibration>)> {
+        let scenario = self.scenario.load()?;
+        let read = |path: &PathBuf| {
+            Calibration::from_json(&path.display().to_string(), &files::read(path)?)
+        };
+        let calibration = self.calibration.as_ref().map(read).transpose()?;
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.unwrap_or(0).into());
+        threads.build_global().map_err(Failure::of("start threads"))?;
+        Ok((scenario, calibration))
+    }
+}

@@ -1,0 +1,121 @@
+//! `poolsim bench`.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use poolsim::results::Backend;
+use poolsim::{Bench, BenchOptions, BenchProgress, Trial, Work, WorkerKind};
+use poolsim_model::units::{format_count, format_seconds};
+use signal_hook::consts::SIGINT;
+
+use super::arguments::{BenchArguments, Kind};
+use super::failure::{Exit, Failure, Outcome};
+use super::output::{Output, RequestFile};
+use super::say;
+
+/// Redraws a second of the live line: few, as the terminal shares processors with the workers.
+const REDRAWS: u8 = 4;
+
+/// While `exits_at_once` is set, Ctrl-C ends the process.
+pub fn bench(arguments: &BenchArguments, exits_at_once: Arc<AtomicBool>) -> Outcome<Exit> {
+    let common = &arguments.common;
+    let (scenario, calibration) = common.load()?;
+    poolsim_bench_harness::check_cpus(&scenario.machine)?;
+    let output = Output::reserve(&common.output, None)?;
+    let mut requests = common.per_request.as_deref().map(RequestFile::reserve).transpose()?;
+    if calibration.is_none() {
+        say("Calibrating, for a few seconds.");
+    }
+    let kind = |kind: &Kind| match kind {
+        Kind::Thread => WorkerKind::Thread,
+        Kind::Process => WorkerKind::Process,
+    };
+    let in_shell =
+        |command: &String| Work::Command(vec!["/bin/sh".into(), "-c".into(), command.clone()]);
+    let options = BenchOptions {
+        on: arguments.on.iter().map(kind).collect(),
+        runs: arguments.runs,
+        calibration,
+        work: arguments.command.as_ref().map(in_shell).unwrap_or_default(),
+        deadline: arguments.deadline,
+    };
+    let bench = Bench::prepare(&scenario, options)?;
+
+    // The first Ctrl-C now sets the flag, which ends the runs. A second finds it set, and exits.
+    exits_at_once.store(false, Ordering::SeqCst);
+    let interrupted = exits_at_once;
+    signal_hook::flag::register(SIGINT, interrupted.clone())
+        .map_err(Failure::of("handle Ctrl-C"))?;
+    let expected = format_seconds(bench.expected_time().as_secs_f64());
+    say(format!(
+        "Measuring {} runs, in about {expected}. Ctrl-C keeps the results so far.",
+        bench.runs()
+    ));
+
+    let display = Display::new(bench.runs());
+    let show = |progress: &BenchProgress<'_>| display.show(progress);
+    let mut write = requests.as_mut().map(|file| {
+        |trial: &Trial<'_>, backend, run, record| file.rows.write(trial, backend, run, &record)
+    });
+    let bench = bench.interrupted_by(&interrupted).on_progress(&show);
+    let results = match &mut write {
+        Some(write) => bench.per_request(write).run(),
+        None => bench.run(),
+    };
+    display.bar.finish_and_clear();
+    let results = results?;
+    output.deliver(&results).and(requests.map_or(Ok(()), RequestFile::save))?;
+
+    Ok(if interrupted.load(Ordering::SeqCst) {
+        Exit::Interrupted
+    } else if results.results.iter().any(|row| row.backend == Backend::Real && !row.valid) {
+        Exit::NotValid
+    } else {
+        Exit::Done
+    })
+}
+
+/// A live line on a terminal; elsewhere, a line as each run begins.
+struct Display {
+    bar: ProgressBar,
+    runs: usize,
+    announced: Cell<Option<usize>>,
+}
+
+impl Display {
+    const STEPS: u64 = 1000;
+
+    fn new(runs: usize) -> Self {
+        let style = ProgressStyle::with_template("{percent:>3}% {wide_msg}")
+            .expect("the template is valid");
+        let bar = ProgressBar::with_draw_target(
+            Some(Self::STEPS),
+            ProgressDrawTarget::stderr_with_hz(REDRAWS),
+        );
+        Self { bar: bar.with_style(style), runs, announced: Cell::new(None) }
+    }
+
+    fn show(&self, progress: &BenchProgress<'_>) {
+        let BenchProgress { trial, runs_done, part_done, run } = progress;
+        let which = format!(
+            "run {}/{}: {} ({})",
+            runs_done + 1,
+            self.runs,
+            trial.contender.name,
+            trial.kind.name()
+        );
+        if !self.bar.is_hidden() {
+            let latency = run.latency_mean_s.map_or("-".to_owned(), format_seconds);
+            let queue = format_count(run.queued as u64);
+            self.bar.set_position((part_done * Self::STEPS as f64) as u64);
+            self.bar.set_message(format!(
+                "{which}  workers {} ({} busy)  queue {queue}  mean latency {latency}",
+                run.workers, run.busy
+            ));
+        } else if self.announced.replace(Some(*runs_done)) != Some(*runs_done) {
+            say(which);
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! `poolsim calibrate`.
+
+use std::path::PathBuf;
+
+use poolsim::Calibration;
+use poolsim_model::calibration::WorkerCosts;
+use poolsim_model::units::format_seconds;
+
+use super::arguments::CalibrationFormat;
+use super::failure::{Failure, Outcome};
+use super::{files, print, say};
+
+pub fn calibrate(out: Option<PathBuf>, format: CalibrationFormat) -> Outcome<()> {
+    let path = match out {
+        Some(folder) if folder.is_dir() => Some(folder.join("calibration.json")),
+        None if format == CalibrationFormat::Table => Some("calibration.json".into()),
+        file => file,
+    };
+    path.iter().try_for_each(|path| files::refuse_taken(path, "--out"))?;
+    let calibration = poolsim::calibrate()?;
+    let json =
+        serde_json::to_string_pretty(&calibration).map_err(Failure::of("write JSON"))? + "\n";
+    let printed = print(&match format {
+        CalibrationFormat::Table => table(&calibration),
+        CalibrationFormat::Json => json.clone(),
+    });
+    if let Some(path) = path {
+        files::write_all([(path.clone(), json.as_bytes())])?;
+        say(format!("\nSaved. Use it with: poolsim run SCENARIO --calibration {}", path.display()));
+    }
+    printed
+}
+
+fn table(calibration: &Calibration) -> String {
+    let line = |label: &str, cells: &[String]| {
+        format!(
+            "{label:<34}{}\n",
+            cells.iter().map(|cell| format!("{cell:>10}")).collect::<String>()
+        )
+    };
+    let by_kind = |label: &str, cost: fn(&WorkerCosts) -> f64| {
+        line(
+            label,
+            &[calibration.thread, calibration.fork, calibration.exec]
+                .map(|of| format_seconds(cost(&of))),
+        )
+    };
+    let single = |label: &str, cost: f64| line(label, &[format_seconds(cost)]);
+    [
+        line("", &["thread", "fork", "exec"].map(String::from)),
+        by_kind("Creating a worker", |of| of.create_s),
+        by_kind("Then, until it is ready", |of| of.startup_s),
+        by_kind("CPU time to create and end one", |of| of.life_cpu_s),
+        by_kind("Waking an idle worker", |of| of.wake_s),
+        by_kind("From one request to the next", |of| of.handover_s),
+        "\n".to_owned(),
+        single("A context switch", calibration.switch_s),
+        single("Sleep overshoot", calibration.sleep_overshoot_s),
+        single("Touching 1 MiB", calibration.touch_mib_s),
+        single("Releasing 1 MiB", calibration.release_mib_s),
+        single("Evicting and faulting a page", calibration.page_fault_s),
+    ]
+    .concat()
+}

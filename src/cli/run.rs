@@ -1,0 +1,36 @@
+//! `poolsim run`.
+
+use indicatif::ProgressBar;
+use poolsim::results::Backend;
+use poolsim::{SimOptions, Trial};
+
+use super::arguments::Common;
+use super::failure::Outcome;
+use super::output::{Output, RequestFile};
+
+/// Fewer requests than this are simulated before a progress bar could be read.
+const REQUESTS_WORTH_A_BAR: f64 = 2e7;
+
+pub fn run(common: &Common) -> Outcome<()> {
+    let (scenario, calibration) = common.load()?;
+    let output = Output::reserve(&common.output, None)?;
+    let mut requests = common.per_request.as_deref().map(RequestFile::reserve).transpose()?;
+
+    let replications = scenario.contenders.len() as u64 * u64::from(scenario.replications);
+    let is_long = scenario.workload.expected_size().0 * replications as f64 > REQUESTS_WORTH_A_BAR;
+    let bar = if is_long { ProgressBar::new(replications) } else { ProgressBar::hidden() };
+    bar.tick();
+    let mut write = requests.as_mut().map(|file| {
+        |trial: &Trial<'_>, replication, record| {
+            file.rows.write(trial, Backend::Sim, replication, &record)
+        }
+    });
+    let options = SimOptions {
+        calibration: calibration.as_ref(),
+        per_request: write.as_mut().map(|write| write as _),
+        on_replication: Some(&|| bar.inc(1)),
+    };
+    let results = poolsim::simulate_with(&scenario, options);
+    bar.finish_and_clear();
+    output.deliver(&results).and(requests.map_or(Ok(()), RequestFile::save))
+}
