@@ -2,6 +2,9 @@
 
 use poolsim_model::results::Row;
 
+use crate::entry::per_run;
+use crate::quantity::Quantity;
+
 /// Each bound's name and metric.
 pub const BOUNDS: [(&str, &str); 4] = [
     ("CPU", "makespan_bound_cpu_s"),
@@ -17,7 +20,7 @@ pub fn highest(row: &Row) -> Option<f64> {
 
 /// Whether the bounds say more than that a run cannot end before its last arrival.
 pub fn matter(row: &Row) -> bool {
-    let arrivals = row.counts.arrived as f64 / f64::from(row.replications.max(1));
+    let arrivals = per_run(row, row.counts.arrived);
     let arrival_span = row.value("arrival_rate_mean_per_s").map_or(0.0, |rate| arrivals / rate);
     highest(row).is_some_and(|bound| bound > 1.1 * arrival_span)
 }
@@ -27,6 +30,6 @@ pub fn ratio(row: &Row) -> Option<String> {
     let ratio = row.value("makespan_s")? / highest(row)?;
     ratio.is_finite().then(|| match ratio {
         0.0..10.0 => format!("{ratio:.2}×"),
-        _ => format!("{}×", crate::quantity::Quantity::Number.format(ratio)),
+        _ => format!("{}×", Quantity::Number.format(ratio)),
     })
 }

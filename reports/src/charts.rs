@@ -83,7 +83,8 @@ fn render(
     sheet.draw(&SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area())?;
     // The drawing has two units to a screen pixel, because plotters only knows whole ones.
     let size = |scale: u32| format!(r#"width="{}" height="{}""#, width / scale, height / scale);
-    let svg = svg.replacen(&size(1), &size(2), 1);
+    // Round joins, as in the PNG, keep noisy lines from growing spikes.
+    let svg = svg.replacen(&size(1), &(size(2) + r#" stroke-linejoin="round""#), 1);
 
     let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or("it is too large")?;
     sheet.draw(&Raster(&mut pixels).into_drawing_area())?;

@@ -12,7 +12,7 @@ use crate::quantity::lost;
 use crate::text::{plain, shortened};
 
 /// Longer names lose their middle.
-const LONGEST_NAME: usize = 120;
+const LONGEST_NAME: usize = 80;
 
 /// A row that is compared with the others.
 #[derive(Clone)]
@@ -46,7 +46,7 @@ pub fn entries(results: &Results) -> Vec<Entry<'_>> {
     let has_both_backends = entries.windows(2).any(|two| two[0].row.backend != two[1].row.backend);
     for entry in &mut entries {
         if has_both_kinds {
-            entry.name = format!("{}, {}", entry.name, workers(entry.row.worker_kind));
+            entry.name = format!("{}, {}", entry.name, entry.row.worker_kind.name());
         }
         if has_both_backends {
             entry.name = format!("{}, {}", entry.name, method(entry.row.backend));
@@ -59,6 +59,17 @@ impl<'a> Entry<'a> {
     /// The simulated row, if there is one, then the entry's own.
     pub fn rows(&self) -> impl Iterator<Item = &'a Row> + use<'a> {
         self.simulated.into_iter().chain([self.row])
+    }
+
+    /// Whether a metric is above 0.
+    pub fn has(&self, metric: &str) -> bool {
+        self.row.value(metric).is_some_and(|value| value > 0.0)
+    }
+
+    /// The confidence interval of a metric.
+    pub fn interval(&self, metric: &str) -> Option<(f64, f64)> {
+        let estimate = self.row.metrics.get(metric)?;
+        estimate.ci_low.zip(estimate.ci_high)
     }
 
     /// The name, with any reason not to take the figures at face value.
@@ -98,6 +109,11 @@ pub fn point(row: &Row) -> String {
     row.point.iter().map(pair).collect::<Vec<_>>().join(" ")
 }
 
+/// The mean over the row's replications of one of its counts.
+pub fn per_run(row: &Row, count: u64) -> f64 {
+    count as f64 / f64::from(row.replications.max(1))
+}
+
 /// A back end, for people.
 pub fn method(backend: Backend) -> &'static str {
     match backend {
@@ -115,7 +131,7 @@ pub fn workers(kind: WorkerKind) -> &'static str {
 }
 
 fn flags(row: &Row) -> Vec<&'static str> {
-    [row.overloaded.then_some("overloaded"), (!row.valid).then_some("not valid")]
+    [row.overloaded.then_some("overloaded"), (!row.valid).then_some("invalid")]
         .into_iter()
         .flatten()
         .collect()

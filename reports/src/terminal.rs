@@ -38,7 +38,9 @@ fn paragraphs<'a>(texts: impl IntoIterator<Item = &'a String>, first: &str, rest
 
 /// Breaks lines at spaces, and within a word only if it is longer than a line.
 fn wrapped(text: &str, options: &Options<'_>) -> String {
-    textwrap::fill(text, options.clone().word_splitter(textwrap::WordSplitter::NoHyphenation))
+    // This selector widens the character before it in some terminals only, so it is left out.
+    let text = text.replace('\u{fe0f}', "");
+    textwrap::fill(&text, options.clone().word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
 
 /// The table's columns in as few groups as fit the width. Each group has all the key columns.

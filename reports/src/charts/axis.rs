@@ -6,6 +6,8 @@ use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
 
 use crate::quantity::{Quantity, extent};
 
+/// Room above the highest value, as a factor, so that no symbol sits on a panel's edge.
+pub const HEADROOM: f64 = 1.05;
 /// Values outside this range, other than 0, are no measurements. They are drawn at its ends.
 const DRAWABLE: Range<f64> = 1e-9..1e18;
 /// Values that lie further apart than this factor get a logarithmic axis.

@@ -3,7 +3,7 @@
 use poolsim_model::results::Row;
 
 use super::axis::{Axis, row_centre};
-use super::figure::{Figure, Key, Mark, Name, Panel};
+use super::figure::{ERROR_BARS, Figure, Key, Mark, Name, Panel, title};
 use super::palette::{self, EXACT, INK, MUTED, Symbol};
 use crate::entry::{Entry, status};
 use crate::quantity::{self, Quantity, ROUGH, ROUGH_NOTE, gap, lost};
@@ -32,10 +32,11 @@ pub fn strategies(entries: &[Entry<'_>]) -> Option<Figure> {
         let bar = |(place, entry)| Bar::of(place, entry, metric);
         Vec::from_iter(entries.iter().enumerate().map(bar))
     };
-    let panels = COMPARED.map(|(title, metric)| (title, metric, bars(metric)));
-    let mut figure = figure(entries.iter().map(Name::of).collect(), panels.into(), 1)?;
+    let panels = COMPARED.map(|(name, metric)| (name, metric, bars(metric)));
+    let mut figure =
+        figure(entries.iter().map(Name::of).collect(), panels.into(), 1, Axis::fitting)?;
     figure.name = "throughput-latency".to_owned();
-    figure.title = "Throughput and latency".to_owned();
+    figure.title = title("Throughput and latency", entries);
     Some(figure)
 }
 
@@ -65,30 +66,32 @@ pub fn against_simulated(entries: &[Entry<'_>]) -> Option<Figure> {
         };
         Name { remark, ..Name::of(entry) }
     };
-    let panels = COMPARED[1..].iter().map(|&(title, metric)| (title, metric, bars(metric)));
-    let mut figure = figure(pairs.iter().map(name).collect(), panels.collect(), 2)?;
+    let panels = COMPARED[1..].iter().map(|&(name, metric)| (name, metric, bars(metric)));
+    let mut figure = figure(pairs.iter().map(name).collect(), panels.collect(), 2, Axis::fitting)?;
     figure.name = "simulated-measured".to_owned();
     figure.title = "Simulated against measured".to_owned();
-    figure
-        .legend
-        .extend([Key::swatch("simulated", palette::pale(MUTED)), Key::swatch("measured", MUTED)]);
+    figure.legend.extend([
+        Key::swatch("simulated", &[palette::pale(MUTED)]),
+        Key::swatch("measured", &[MUTED]),
+    ]);
     figure.caption += " In brackets: how far the measured figure lies above the simulated one.";
     Some(figure)
 }
 
 /// A row of panels, each a title, a metric and its bars, with `depth` bars to a category.
-/// `None` if no bar has a value.
+/// `scale` makes an axis as [`Axis::fitting`] does. `None` if no bar has a value.
 pub fn figure(
     categories: Vec<Name>,
     panels: Vec<(&str, &str, Vec<Bar>)>,
     depth: i32,
+    scale: impl Fn(Quantity, Vec<f64>, u32) -> Axis,
 ) -> Option<Figure> {
     let any = |test: fn(&Bar) -> bool| panels.iter().flat_map(|panel| &panel.2).any(test);
     if !any(|bar| bar.value.is_some()) {
         return None;
     }
     let captions = [
-        any(|bar| bar.interval.is_some()).then_some("Error bars are 95% confidence intervals."),
+        any(|bar| bar.interval.is_some()).then_some(ERROR_BARS),
         any(|bar| bar.label.starts_with(ROUGH)).then_some(ROUGH_NOTE),
     ];
     let exact = any(|bar| bar.exact.is_some()).then(|| Key::symbol(Name::plain("exact"), EXACT));
@@ -96,7 +99,7 @@ pub fn figure(
     let panel = |(title, metric, bars): &(&str, &str, Vec<Bar>)| {
         let values =
             bars.iter().flat_map(|bar| [bar.value, bar.exact, bar.interval.map(|it| it.1)]);
-        let x = Axis::fitting(Quantity::of(metric), values.flatten(), 5);
+        let x = scale(Quantity::of(metric), values.flatten().collect(), 5);
         let marks = bars.iter().flat_map(|bar| bar.marks(x.is_log)).collect();
         Panel { title: (*title).to_owned(), x_title: "", x, y: Axis::rows(count), marks }
     };
@@ -114,13 +117,12 @@ impl Bar {
     /// The entry's value of `metric`, in the category at `place`.
     pub fn of(place: usize, entry: &Entry<'_>, metric: &str) -> Self {
         let row = entry.row;
-        let estimate = row.metrics.get(metric).copied().unwrap_or_default();
         Self {
             centre: row_centre(place),
             thickness: 0.6,
             symbol: palette::symbol(entry.strategy),
-            value: estimate.value,
-            interval: estimate.ci_low.zip(estimate.ci_high),
+            value: row.value(metric),
+            interval: entry.interval(metric),
             exact: row.theory.as_ref().and_then(|theory| theory.metrics.get(metric).copied()),
             label: quantity::figure(&row.metrics, metric).unwrap_or("none".to_owned()),
         }

@@ -1,21 +1,20 @@
 //! Latency against what a strategy costs.
 
-use poolsim_model::results::Estimate;
 use poolsim_model::scenario::WorkerKind;
 
-use super::axis::Axis;
-use super::figure::{Figure, Key, Mark, Name, Panel};
+use super::axis::{Axis, HEADROOM};
+use super::figure::{ERROR_BARS, Figure, Key, Mark, Name, Panel, title};
 use super::palette::{self, Symbol};
 use crate::entry::{Entry, has_both_kinds, status};
-use crate::quantity::{Quantity, ROUGH_NOTE};
+use crate::quantity::{Quantity, ROUGH, ROUGH_NOTE};
 
-/// With more entries than this, a name could be taken for a neighbour's, so only the legend has them.
-const MOST_TAGGED: usize = 8;
+const LATENCIES: [(&str, &str); 2] =
+    [("Mean latency", "latency_mean_s"), ("p99 latency", "latency_p99_s")];
+/// With more entries than this, names would crowd the panel, so only the legend has them.
+const MOST_TAGGED: usize = 7;
 
 pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
-    let uses_memory =
-        entries.iter().any(|it| it.row.value("memory_mean_bytes").is_some_and(|bytes| bytes > 0.0));
-    let (x_title, cost) = match uses_memory {
+    let (x_title, cost) = match entries.iter().any(|entry| entry.has("memory_mean_bytes")) {
         true => ("Mean memory", "memory_mean_bytes"),
         false => ("Mean workers", "workers_mean"),
     };
@@ -25,51 +24,59 @@ pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
         is_hollow: has_both_kinds && entry.row.worker_kind == WorkerKind::Thread,
         ..palette::symbol(entry.strategy)
     };
-    let axis = |metric: &str| {
-        let estimates = entries.iter().filter_map(|entry| entry.row.metrics.get(metric));
-        // With headroom, so that no symbol sits on the edge.
-        let values =
-            estimates.flat_map(|it| [it.value, it.ci_high.or(it.value).map(|top| 1.05 * top)]);
-        Axis::fitting(Quantity::of(metric), values.flatten(), 7)
+    let is_rough = |metric: &str| {
+        entries.iter().filter_map(|entry| entry.row.metrics.get(metric)).any(|it| it.few_samples)
     };
-    let is_rough = |entry: &Entry<'_>, metric| {
-        entry.row.metrics.get(metric).is_some_and(|it: &Estimate| it.few_samples)
-    };
-    let panel = |(title, latency): (&str, &'static str)| {
-        let mut marks: Vec<Mark> = Vec::new();
-        for entry in entries {
-            let estimate =
-                |metric: &str| entry.row.metrics.get(metric).copied().unwrap_or_default();
-            let (across, up, symbol) = (estimate(cost), estimate(latency), symbol(entry));
-            let Some((x, y)) = across.value.zip(up.value) else { continue };
-            let level = across.ci_low.zip(across.ci_high).map(|(low, high)| [(low, y), (high, y)]);
-            let upright = up.ci_low.zip(up.ci_high).map(|(low, high)| [(x, low), (x, high)]);
-            marks.extend(
-                level.into_iter().chain(upright).map(|it| Mark::Whisker(it, symbol.colour)),
-            );
-            marks.push(Mark::Symbol((x, y), symbol));
-            marks.extend((entries.len() <= MOST_TAGGED).then(|| Mark::Tag((x, y), tag(entry))));
+    let panel = |(name, latency): (&str, &str)| {
+        let is_tagged = entries.len() <= MOST_TAGGED;
+        let marks = entries.iter().flat_map(|it| marks(it, [cost, latency], symbol(it), is_tagged));
+        Panel {
+            title: format!("{}{name}", if is_rough(latency) { ROUGH } else { "" }),
+            x_title,
+            x: axis(entries, cost),
+            y: axis(entries, latency),
+            marks: marks.collect(),
         }
-        let mark = if entries.iter().any(|entry| is_rough(entry, latency)) { "~" } else { "" };
-        Panel { title: format!("{mark}{title}"), x_title, x: axis(cost), y: axis(latency), marks }
     };
-    let panels = [("Mean latency", "latency_mean_s"), ("p99 latency", "latency_p99_s")];
-    let mut caption = "Lower left is better.".to_owned();
-    if entries.iter().any(|entry| entry.row.replications > 1) {
-        caption += " Error bars are 95% confidence intervals.";
-    }
-    if entries.iter().any(|entry| is_rough(entry, "latency_p99_s")) {
-        caption = format!("{caption} {ROUGH_NOTE}");
-    }
+    let captions = [
+        Some("Lower left is better, at the same share lost."),
+        entries
+            .iter()
+            .any(|entry| entry.interval("latency_mean_s").is_some())
+            .then_some(ERROR_BARS),
+        is_rough("latency_p99_s").then_some(ROUGH_NOTE),
+    ];
     Some(Figure {
         name: "latency-cost".to_owned(),
-        title: "Latency against cost".to_owned(),
-        caption,
+        title: title("Latency against cost", entries),
+        caption: Vec::from_iter(captions.into_iter().flatten()).join(" "),
         legend: entries.iter().map(|entry| Key::symbol(Name::of(entry), symbol(entry))).collect(),
-        panels: vec![panels.map(panel).into()],
+        panels: vec![LATENCIES.map(panel).into()],
         panel_height: 700,
         ..Figure::default()
     })
+}
+
+fn axis(entries: &[Entry<'_>], metric: &str) -> Axis {
+    let values =
+        entries.iter().flat_map(|it| [it.row.value(metric), it.interval(metric).map(|it| it.1)]);
+    Axis::fitting(Quantity::of(metric), values.flatten().map(|value| HEADROOM * value), 7)
+}
+
+fn marks(
+    entry: &Entry<'_>,
+    [cost, latency]: [&str; 2],
+    symbol: Symbol,
+    is_tagged: bool,
+) -> Vec<Mark> {
+    let Some((x, y)) = entry.row.value(cost).zip(entry.row.value(latency)) else {
+        return Vec::new();
+    };
+    let level = entry.interval(cost).map(|(low, high)| [(low, y), (high, y)]);
+    let upright = entry.interval(latency).map(|(low, high)| [(x, low), (x, high)]);
+    let whiskers = level.into_iter().chain(upright).map(|ends| Mark::Whisker(ends, symbol.colour));
+    let tag = is_tagged.then(|| Mark::Tag((x, y), tag(entry), palette::dark(symbol.colour)));
+    whiskers.chain([Mark::Symbol((x, y), symbol)]).chain(tag).collect()
 }
 
 /// The name, with the status unless there is nothing to hold against the entry.

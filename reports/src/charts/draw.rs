@@ -66,7 +66,8 @@ impl<'a> Sheet<'a> {
             key_width,
             headings,
             headings_top,
-            panels_top: headings_top + (TIGHT_LINE + 4) * heading_lines - 20,
+            panels_top: headings_top + (TIGHT_LINE + 4) * heading_lines
+                - if heading_lines == 0 { 20 } else { 6 },
             lefts,
             panel_width,
         }
@@ -121,7 +122,7 @@ impl<'a> Sheet<'a> {
         let (panel, height) = (&panels[column], self.figure.panel_height);
         let widest_x = widest_tick(&panel.x);
         let x =
-            panel.x.thinned(|share| share * f64::from(self.panel_width) > f64::from(widest_x + 16));
+            panel.x.thinned(|share| share * f64::from(self.panel_width) > f64::from(widest_x + 26));
         let y = panel.y.thinned(|share| share * f64::from(height) > f64::from(TIGHT_LINE));
         let is_lowest = row + 1 == self.figure.panels.len();
 
@@ -192,7 +193,7 @@ fn columns(figure: &Figure) -> (Vec<i32>, i32) {
         edge += widest(&|row| y_labels_width(row, column));
         lefts.push(edge);
         edge +=
-            widest(&|row| overhang(&row[column])) + if column + 1 < count { GAP / 2 } else { 0 };
+            widest(&|row| overhang(&row[column])) + if column + 1 < count { GAP - TICK } else { 0 };
     }
     let width = ((WIDTH - MARGIN - edge) / count as i32).max(GAP);
     ((0..).zip(lefts).map(|(column, left)| left + column * width).collect(), width)

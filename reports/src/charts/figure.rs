@@ -1,10 +1,14 @@
 //! A chart as plain data.
 
 use plotters::style::RGBColor;
+use poolsim_model::results::Backend;
 
 use super::axis::Axis;
 use super::palette::Symbol;
 use crate::entry::{Entry, status};
+
+/// For the caption of a figure that has any.
+pub const ERROR_BARS: &str = "Error bars are 95% confidence intervals.";
 
 /// A position in a panel, in the units of its axes.
 pub type Point = (f64, f64);
@@ -51,7 +55,7 @@ pub enum Mark {
     /// Text to the right of a point. It may reach beyond the panel.
     Value(Point, String),
     /// Text near a symbol. It is left out if there is no room.
-    Tag(Point, String),
+    Tag(Point, String, RGBColor),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,6 +79,12 @@ pub struct Key {
     pub name: Name,
 }
 
+/// `subject`, marked as measured if all `entries` were.
+pub fn title(subject: &str, entries: &[Entry<'_>]) -> String {
+    let is_measured = entries.iter().all(|entry| entry.row.backend == Backend::Real);
+    format!("{subject}{}", if is_measured { ", measured" } else { "" })
+}
+
 impl Name {
     /// The entry's name, with its share lost and its flags.
     pub fn of(entry: &Entry<'_>) -> Self {
@@ -95,8 +105,20 @@ impl Key {
         Self { sample: Vec::new(), name }.with(symbol)
     }
 
-    pub fn swatch(name: &str, colour: RGBColor) -> Self {
-        Self { sample: vec![Mark::Box([(0.2, 0.1), (1.0, 0.9)], colour)], name: Name::plain(name) }
+    /// A box with a stripe of each colour. `height` is a share of the sample's.
+    pub fn stripes(name: &str, colours: &[RGBColor], height: f64) -> Self {
+        let edge = |place: usize| place as f64 / colours.len() as f64;
+        let stripe = |(place, &colour): (usize, &RGBColor)| {
+            Mark::Box(
+                [(edge(place), 0.5 - height / 2.0), (edge(place + 1), 0.5 + height / 2.0)],
+                colour,
+            )
+        };
+        Self { sample: colours.iter().enumerate().map(stripe).collect(), name: Name::plain(name) }
+    }
+
+    pub fn swatch(name: &str, colours: &[RGBColor]) -> Self {
+        Self::stripes(name, colours, 0.8)
     }
 
     pub fn with(mut self, symbol: Symbol) -> Self {

@@ -41,6 +41,10 @@ impl Type {
         Self { em: size as f32 / SIZE_PER_EM, is_bold: matches!(style, FontStyle::Bold), ..BODY }
     }
 
+    pub fn coloured(self, colour: RGBColor) -> Self {
+        Self { colour, ..self }
+    }
+
     /// For plotters. The text is centred on its line.
     pub fn style(self, align: HPos) -> TextStyle<'static> {
         let weight = if self.is_bold { FontStyle::Bold } else { FontStyle::Normal };

@@ -1,8 +1,8 @@
 //! The makespan of a finite job against its lower bounds.
 
-use super::axis::row_centre;
+use super::axis::{Axis, row_centre};
 use super::bars::{self, Bar};
-use super::figure::{Figure, Name};
+use super::figure::{Figure, Name, title};
 use super::palette::{self, NEUTRAL, Symbol};
 use crate::bounds::{self, BOUNDS};
 use crate::entry::Entry;
@@ -35,13 +35,14 @@ pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
             categories.push(Name { text: name.to_owned(), remark: "lower bound".to_owned() });
         }
     }
-    let mut figure = bars::figure(
-        categories,
-        vec![("Time until the last request ends", "makespan_s", bars)],
-        1,
-    )?;
+    // A bound that is tiny is of no interest, and no reason for a logarithmic axis.
+    let linear = |quantity, values: Vec<f64>, steps| {
+        Axis::linear(quantity, values.into_iter().fold(0.0, f64::max), steps)
+    };
+    let panel = ("Time until the last request ends", "makespan_s", bars);
+    let mut figure = bars::figure(categories, vec![panel], 1, linear)?;
     figure.name = "makespan".to_owned();
-    figure.title = "Makespan against its lower bounds".to_owned();
+    figure.title = title("Makespan against its lower bounds", entries);
     figure.caption += " In brackets: the makespan as a multiple of the highest bound.";
     Some(figure)
 }

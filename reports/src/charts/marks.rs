@@ -73,9 +73,15 @@ pub fn draw<B: DrawingBackend>(
                 let (x, y) = to_pixel(*at);
                 text(canvas, words, VALUE, HPos::Left, (x + TEXT_OFFSET, y))?;
             }
-            Mark::Tag(at, words) => {
+            Mark::Tag(at, words, colour) => {
                 if let Some(place) = free_place(to_pixel(*at), VALUE.width(words), frame, &taken) {
-                    text(canvas, words, VALUE, HPos::Left, (place.x.start, place.middle().1))?;
+                    text(
+                        canvas,
+                        words,
+                        VALUE.coloured(*colour),
+                        HPos::Left,
+                        (place.x.start, place.middle().1),
+                    )?;
                     taken.push(place);
                 }
             }

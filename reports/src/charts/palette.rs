@@ -59,6 +59,11 @@ pub fn pale(RGBColor(red, green, blue): RGBColor) -> RGBColor {
     RGBColor(red, green, blue)
 }
 
+/// `colour`, dark enough for text.
+pub fn dark(RGBColor(red, green, blue): RGBColor) -> RGBColor {
+    RGBColor(red - red / 5, green - green / 5, blue - blue / 5)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,17 +1,19 @@
 //! Latency by percentile, on an axis of nines.
 
+use std::ops::RangeInclusive;
+
 use poolsim_model::results::Row;
 use poolsim_model::scenario::WorkerKind;
 
-use super::axis::Axis;
+use super::axis::{Axis, HEADROOM};
 use super::figure::{Figure, Key, Mark, Name, Panel, Point, Stroke};
 use super::palette::{self, EXACT, MUTED};
 use crate::entry::{Entry, has_both_kinds, workers};
 use crate::quantity::Quantity;
 
-/// The ticks. The curves start at the first.
-const PERCENTILES: [(f64, &str); 8] = [
-    (0.1, "p10"),
+/// The quickest requests would stretch a logarithmic axis and say little.
+const SHOWN: RangeInclusive<f64> = 0.1..=0.999999;
+const TICKS: [(f64, &str); 7] = [
     (0.5, "p50"),
     (0.9, "p90"),
     (0.99, "p99"),
@@ -30,10 +32,10 @@ const EXACT_PERCENTILES: [(f64, &str); 4] = [
 pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
     let rows = || entries.iter().flat_map(Entry::rows);
     let end = rows().flat_map(curve).map(|(nines, _)| nines).reduce(f64::max)?.max(1.0);
-    let ticks = PERCENTILES.iter().map(|&(share, name)| (nines(share), name.to_owned()));
+    let ticks = TICKS.iter().map(|&(share, name)| (nines(share), name.to_owned()));
     let x = Axis::labelled(0.0..end, ticks.filter(|tick| tick.0 <= end + 1e-3).collect());
     let points = rows().flat_map(|row| [curve(row), exact(row, end)].concat());
-    let y = Axis::fitting(Quantity::Seconds, points.map(|(_, latency)| latency), 8);
+    let y = Axis::fitting(Quantity::Seconds, points.map(|(_, latency)| HEADROOM * latency), 8);
 
     let kinds = match has_both_kinds(entries) {
         true => vec![Some(WorkerKind::Thread), Some(WorkerKind::Process)],
@@ -59,6 +61,7 @@ pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
     };
     let mut legend: Vec<Key> = entries.iter().map(key).collect();
     if entries.iter().any(|entry| entry.simulated.is_some()) {
+        legend.push(Key::line(Name::plain("measured"), MUTED, Stroke::Solid));
         legend.push(Key::line(Name::plain("simulated"), MUTED, Stroke::Dashed));
     }
     if rows().any(|row| !exact(row, end).is_empty()) {
@@ -67,8 +70,7 @@ pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
     Some(Figure {
         name: "latency-percentiles".to_owned(),
         title: "Latency by percentile".to_owned(),
-        caption: "Lower is better. A line turns pale where fewer than 10 requests lie beyond it."
-            .to_owned(),
+        caption: "A line turns pale where fewer than 10 requests lie beyond it.".to_owned(),
         legend,
         headings: kinds
             .iter()
@@ -99,8 +101,7 @@ fn marks(entry: &Entry<'_>) -> Vec<Mark> {
 }
 
 fn curve(row: &Row) -> Vec<Point> {
-    let shown = PERCENTILES[0].0..=PERCENTILES[PERCENTILES.len() - 1].0;
-    let points = row.latency_curve.iter().filter(|[share, _]| shown.contains(share));
+    let points = row.latency_curve.iter().filter(|[share, _]| SHOWN.contains(share));
     points.map(|&[share, latency]| (nines(share), latency)).collect()
 }
 

@@ -5,7 +5,7 @@ use poolsim_model::results::{Backend, Row, Timeline};
 
 use super::axis::{Axis, round_at_least};
 use super::figure::{Figure, Key, Mark, Name, Panel, Point, Stroke};
-use super::palette::{self, INK, MUTED, NEUTRAL, YELLOW};
+use super::palette::{self, INK, NEUTRAL, YELLOW};
 use super::series::{level, rate, stacked};
 use crate::entry::{Entry, has_both_kinds, method};
 use crate::quantity::Quantity;
@@ -83,7 +83,7 @@ impl Plan {
         let total = |rates: &[f32]| rates.iter().copied().map(f64::from).sum::<f64>();
         let end_s = most(&length_s);
         let requests = most(&|it| total(&it.arrivals_per_s) * it.step_s);
-        let window_s = end_s * (REQUESTS_IN_WINDOW / requests).clamp(1.0 / 200.0, 1.0 / 40.0);
+        let window_s = end_s * (REQUESTS_IN_WINDOW / requests).clamp(1.0 / 100.0, 1.0 / 40.0);
         Self {
             end_s,
             window_s: round_at_least(window_s).max(most(&|it| it.step_s)),
@@ -126,7 +126,7 @@ impl Plan {
             name: "timeline".to_owned(),
             title: "Timeline".to_owned(),
             caption,
-            legend: self.legend(),
+            legend: self.legend(columns),
             headings: columns.iter().map(Name::of).collect(),
             panels: scales.iter().map(row).collect(),
             panel_height: (660 / scales.len() as i32).min(400),
@@ -134,17 +134,21 @@ impl Plan {
         }
     }
 
-    fn legend(&self) -> Vec<Key> {
-        let mut legend = vec![
-            Key::swatch("busy workers", MUTED),
-            Key::swatch("idle", palette::pale(MUTED)),
-            Key::swatch("starting", YELLOW),
-        ];
+    fn legend(&self, columns: &[Entry<'_>]) -> Vec<Key> {
+        let colours = Vec::from_iter(columns.iter().map(|entry| palette::colour(entry.strategy)));
+        let mut legend = Vec::new();
         if self.shows_outcomes {
-            let line = |name, colour| Key::line(Name::plain(name), colour, Stroke::Thin);
-            legend.extend(self.shows_arrivals.then(|| line("arriving", NEUTRAL)));
-            legend.extend([line("completed", palette::colour(0)), line("lost", INK)]);
+            legend.extend(self.shows_arrivals.then(|| Key::swatch("arriving", &[NEUTRAL])));
+            legend.extend([
+                Key::stripes("completed", &colours, 0.15),
+                Key::stripes("lost", &[INK], 0.15),
+            ]);
         }
+        legend.extend([
+            Key::swatch("busy workers", &colours),
+            Key::swatch("idle", &Vec::from_iter(colours.iter().copied().map(palette::pale))),
+            Key::swatch("starting", &[YELLOW]),
+        ]);
         legend
     }
 

@@ -2,15 +2,15 @@
 
 use poolsim_model::results::Row;
 
-use super::table::{Table, is_positive};
+use super::table::Table;
 use crate::bounds::{self, BOUNDS};
-use crate::entry::Entry;
+use crate::entry::{Entry, per_run};
 use crate::quantity::{Quantity, figure};
 
 /// What held each strategy back, and how it came through a burst.
 pub fn limits(entries: &[Entry<'_>]) -> Table {
     let created = |entry: &Entry<'_>| {
-        let each_run = entry.row.counts.spawned as f64 / f64::from(entry.row.replications.max(1));
+        let each_run = per_run(entry.row, entry.row.counts.spawned);
         Some(Quantity::Number.format(each_run))
     };
     Table::of_entries("Limits", entries)
@@ -29,7 +29,7 @@ pub fn limits(entries: &[Entry<'_>]) -> Table {
 pub fn clients(entries: &[Entry<'_>]) -> Table {
     let is_impatient = |entry: &Entry<'_>| {
         entry.row.counts.timed_out > 0
-            || is_positive(entry, "wasted_work_s")
+            || entry.has("wasted_work_s")
             || entry.row.value("attempts_mean").is_some_and(|attempts| attempts > 1.0)
     };
     Table::of_entries("Timeouts and retries", entries)

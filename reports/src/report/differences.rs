@@ -14,7 +14,7 @@ use crate::quantity::{Quantity, lost};
 const COMPARED: [(&str, &str); 4] = [
     ("mean latency", "latency_mean_s"),
     ("p99", "latency_p99_s"),
-    ("share lost", "lost_share"),
+    ("change in\nshare lost", "lost_share"),
     ("throughput", "throughput_per_s"),
 ];
 
@@ -76,7 +76,8 @@ fn table(baseline: &Entry<'_>, lines: &[Line<'_>]) -> Table {
 fn cell(difference: &Difference, metric: &str) -> Option<String> {
     let estimate = difference.metrics.get(metric)?;
     if !is_clear(estimate)? {
-        return Some("cannot tell".to_owned());
+        let is_same = estimate.ci_low == estimate.ci_high;
+        return Some(if is_same { "same" } else { "cannot tell" }.to_owned());
     }
     let change = Quantity::of(metric).signed(estimate.value?);
     Some(format!("{change} {}", margin(&difference.metrics, metric)?))

@@ -3,7 +3,7 @@
 use poolsim_model::Results;
 use poolsim_model::results::{Backend, Host};
 
-use crate::entry::{Entry, method, workers};
+use crate::entry::{Entry, method, per_run, workers};
 use crate::quantity::Quantity::{self, Bytes, Number};
 
 pub fn sentences(results: &Results, entries: &[Entry<'_>]) -> Vec<String> {
@@ -31,9 +31,7 @@ pub fn sentences(results: &Results, entries: &[Entry<'_>]) -> Vec<String> {
 fn size(entries: &[Entry<'_>], backend: Backend) -> Option<String> {
     let rows = || entries.iter().map(|entry| entry.row).filter(|row| row.backend == backend);
     let repeats = Number.range(rows().map(|row| row.replications.into()))?;
-    let requests = Number.range(
-        rows().map(|row| (row.counts.arrived as f64 / f64::from(row.replications.max(1))).round()),
-    )?;
+    let requests = Number.range(rows().map(|row| per_run(row, row.counts.arrived).round()))?;
     let kinds: indexmap::IndexSet<_> = rows().map(|row| workers(row.worker_kind)).collect();
     let noun = if backend == Backend::Sim { "replication" } else { "run" };
     let plural = |count: &str| if count == "1" { "" } else { "s" };

@@ -2,7 +2,7 @@
 
 use poolsim_model::results::{ClassRow, Metrics, Theory};
 
-use super::table::{Table, is_positive};
+use super::table::Table;
 use crate::entry::{Entry, display_name};
 use crate::quantity::{Quantity, figure, lost};
 
@@ -12,6 +12,7 @@ struct Line<'a> {
     exact: Option<&'a Theory>,
 }
 
+/// The share lost comes first, so that a narrow screen never shows latency without it.
 pub fn main(entries: &[Entry<'_>]) -> Table {
     let mut lines = Vec::new();
     for entry in entries {
@@ -28,6 +29,12 @@ pub fn main(entries: &[Entry<'_>]) -> Table {
             Some(theory) => format!("└ exact {}", display_name(&theory.model)),
             None => line.entry.label(),
         })
+        .share_lost("lost", |line| match line.exact {
+            Some(theory) => {
+                Some(Quantity::Share.format(theory.metrics.get("lost_share").map_or(0.0, |it| *it)))
+            }
+            None => Some(lost(&line.entry.row.counts)),
+        })
         .figures("latency\nmean", |line| line.cell("latency_mean_s"))
         .figures("95%\ninterval", |line| match line.exact {
             Some(_) => Some(String::new()),
@@ -35,23 +42,17 @@ pub fn main(entries: &[Entry<'_>]) -> Table {
         })
         .figures("p50", |line| line.cell("latency_p50_s"))
         .figures("p99", |line| line.cell("latency_p99_s"))
-        .share_lost("lost", |line| match line.exact {
-            Some(theory) => {
-                Some(Quantity::Share.format(theory.metrics.get("lost_share").map_or(0.0, |it| *it)))
-            }
-            None => Some(lost(&line.entry.row.counts)),
-        })
-        .figures("through-\nput", |line| line.cell("throughput_per_s"))
+        .figures("throughput", |line| line.cell("throughput_per_s"))
         .figures(workers, |line| line.cell("workers_mean"))
         .if_any(has_peaks, |table| table.figures("peak", |line| line.cell("workers_peak")))
         .if_any(
-            |line| is_positive(line.entry, "memory_mean_bytes"),
+            |line| line.entry.has("memory_mean_bytes"),
             |table| table.figures("memory\nmean", |line| line.cell("memory_mean_bytes")),
         )
         .if_any(
             |line| line.entry.row.overloaded,
             |table| {
-                table.note("Overloaded: no steady state. The figures depend on the run's length.")
+                table.note("An overloaded row has no steady state: its figures depend on the run's length.")
             },
         )
         .if_any(
@@ -73,6 +74,7 @@ pub fn classes(entries: &[Entry<'_>]) -> Table {
     Table::build("Request classes", &lines)
         .name("strategy", |(entry, _)| entry.label())
         .name("class", |(_, class)| display_name(&class.class))
+        .share_lost("lost", |(_, class)| Some(lost(&class.counts)))
         .figures("share of\nrequests", |(entry, class)| {
             let all = entry.row.counts.arrived.max(1);
             Some(Quantity::Share.format(class.counts.arrived as f64 / all as f64))
@@ -81,7 +83,6 @@ pub fn classes(entries: &[Entry<'_>]) -> Table {
         .figures("95%\ninterval", |(_, class)| margin(&class.metrics, "latency_mean_s"))
         .figures("p50", metric("latency_p50_s"))
         .figures("p99", metric("latency_p99_s"))
-        .share_lost("lost", |(_, class)| Some(lost(&class.counts)))
         .figures("wait\nmean", metric("wait_mean_s"))
         .finish()
 }

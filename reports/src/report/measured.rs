@@ -11,7 +11,9 @@ pub fn against_simulated(entries: &[Entry<'_>]) -> Table {
     let gap_in = |metric: &'static str| {
         move |entry: &Entry<'_>| gap(entry.simulated?.value(metric), entry.row.value(metric))
     };
-    let mut table = Table::of_entries("Simulated against measured", &pairs);
+    let mut table = Table::of_entries("Simulated against measured", &pairs)
+        .share_lost("lost\nsim", |entry| Some(lost(&entry.simulated?.counts)))
+        .share_lost("lost\nreal", |entry| Some(lost(&entry.row.counts)));
     for (name, metric) in [("mean", "latency_mean_s"), ("p99", "latency_p99_s")] {
         table = table
             .figures(&format!("{name}\nsim"), |entry| figure(&entry.simulated?.metrics, metric))
@@ -19,9 +21,7 @@ pub fn against_simulated(entries: &[Entry<'_>]) -> Table {
             .figures("gap", gap_in(metric));
     }
     table
-        .share_lost("lost\nsim", |entry| Some(lost(&entry.simulated?.counts)))
-        .share_lost("lost\nreal", |entry| Some(lost(&entry.row.counts)))
-        .figures("through-\nput gap", gap_in("throughput_per_s"))
+        .figures("throughput\ngap", gap_in("throughput_per_s"))
         .note("A positive gap means that the measured figure is the higher.")
         .finish()
 }

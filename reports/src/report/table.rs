@@ -112,17 +112,13 @@ impl Builder<'_, Entry<'_>> {
 
     /// [`metric`](Self::metric), left out if it is 0 throughout.
     pub fn nonzero(self, header: &str, metric: &str) -> Self {
-        self.if_any(|entry| is_positive(entry, metric), |table| table.metric(header, metric))
+        self.if_any(|entry| entry.has(metric), |table| table.metric(header, metric))
     }
 
     /// A column of each entry's share lost.
     pub fn lost(self) -> Self {
         self.share_lost("lost", |entry| Some(lost(&entry.row.counts)))
     }
-}
-
-pub fn is_positive(entry: &Entry<'_>, metric: &str) -> bool {
-    entry.row.value(metric).is_some_and(|value| value > 0.0)
 }
 
 /// Explains the mark under the first table that has it.
