@@ -1,0 +1,8 @@
+//! The reports, from outside: on simulated results, on made-up measurements and on arbitrary files.
+
+mod any_results;
+mod charts;
+mod combine;
+mod data_files;
+mod fixtures;
+mod terminal;
