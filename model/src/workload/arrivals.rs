@@ -86,7 +86,7 @@ impl Arrivals {
     }
 
     /// How often, in a second, the rate changes. Each change costs about as much as a request.
-    pub(crate) fn changes_per_second(&self) -> f64 {
+    pub fn changes_per_second(&self) -> f64 {
         let (changes, cycle) = match self {
             Self::Mmpp { states } => (states.len(), states.iter().map(|s| s.stay as f64).sum()),
             Self::Profile { steps, repeat: true } => {
