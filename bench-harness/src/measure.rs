@@ -219,9 +219,7 @@ fn progress(supervisor: &Supervisor<'_>) -> Progress {
     }
 }
 
-fn add_figures(summary: &mut Summary, mut timings: Timings, usage: &Usage, rss_peak: u64) {
-    timings.generator_lag.flush();
-    timings.handoff.flush();
+fn add_figures(summary: &mut Summary, timings: Timings, usage: &Usage, rss_peak: u64) {
     let in_seconds = |nanos: f64| nanos / SECOND as f64;
     let percentile =
         |of: &Durations, share| of.percentile(share).map(|found| in_seconds(found.value));

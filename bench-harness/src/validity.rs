@@ -1,7 +1,7 @@
 //! Whether a real run measured the pool, or the harness and its neighbours.
 
-use poolsim_model::units::format_seconds;
 use poolsim_model::Summary;
+use poolsim_model::units::format_seconds;
 
 /// A disturbance that adds this part to the mean latency changes the answer.
 const TOLERANCE: f64 = 0.03;

@@ -7,6 +7,7 @@ use crate::limits;
 use crate::pool::{Ending, Pool, PoolState, WorkerId};
 use crate::random::Seed;
 use crate::recorder::{Outcome, Reading, Recorder, RequestSink};
+use crate::scenario::{Contender, Order, Pick};
 use crate::strategy::{Decision, Strategy};
 use crate::summary::Summary;
 use crate::time::{HORIZON, NEVER, Nanos};
@@ -16,6 +17,10 @@ use crate::workload::{Arrivals, Request, Requests};
 /// The workers, simulated or real. The core calls these while it handles an event, so none of them
 /// may call back into it.
 pub trait Driver {
+    /// A promise that the core [`is_plain`](Core::is_plain). The same code is then compiled
+    /// without its checks for features that such a run does not use.
+    const PLAIN: bool = false;
+
     /// Creates a worker. Answer later with [`Core::on_ready`].
     fn create(&mut self, now: Nanos, worker: WorkerId);
 
@@ -137,6 +142,16 @@ impl<'a, S: Strategy> Core<'a, S> {
         &self.recorder
     }
 
+    /// Whether requests are sent once, hold no memory and are served in order of arrival, by the
+    /// longest idle of workers that are never recycled, with no record of each.
+    pub fn is_plain(&self) -> bool {
+        let Contender { workers, queue, .. } = self.trial.contender;
+        !self.follows_attempts
+            && !self.pool.tracks
+            && (queue.order, workers.pick, workers.max_requests)
+                == (Order::Fifo, Pick::LongestIdle, None)
+    }
+
     /// Whether the run has drained or been stopped.
     #[inline(always)]
     pub fn is_done(&self) -> bool {
@@ -158,15 +173,14 @@ impl<'a, S: Strategy> Core<'a, S> {
 
     /// Handles one timer or arrival. `now` is [`next_due`](Self::next_due).
     #[inline(always)]
-    pub fn on_due(&mut self, now: Nanos, driver: &mut impl Driver) {
+    pub fn on_due<D: Driver>(&mut self, now: Nanos, driver: &mut D) {
         if self.next_timer <= now || self.pool.strategy.next_timer(&self.pool.state) <= now {
             cold_path();
             return self.on_timer(now, driver);
         }
         let request = self.requests.peek();
         self.recorder.count_arrival(now);
-        if self.follows_attempts {
-            cold_path();
+        if !D::PLAIN && self.follows_attempts {
             self.take_on(*request, driver);
         } else {
             self.pool.arrive(now, request, driver);
@@ -184,10 +198,9 @@ impl<'a, S: Strategy> Core<'a, S> {
 
     /// A worker has finished its request.
     #[inline(always)]
-    pub fn on_finish(&mut self, now: Nanos, worker: WorkerId, driver: &mut impl Driver) {
+    pub fn on_finish<D: Driver>(&mut self, now: Nanos, worker: WorkerId, driver: &mut D) {
         let slot = self.pool.state.worker(worker);
-        if self.follows_attempts {
-            cold_path();
+        if !D::PLAIN && self.follows_attempts {
             self.end_service(now, worker, Outcome::Completed);
         } else {
             self.recorder.time_completion(slot.request.arrival, slot.since, now);

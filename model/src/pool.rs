@@ -8,7 +8,6 @@ mod state;
 pub use state::{PoolState, Worker, WorkerId};
 
 use std::collections::BTreeSet;
-use std::hint::cold_path;
 
 use self::queue::Queue;
 use self::state::{Levels, Stage};
@@ -44,7 +43,7 @@ pub(crate) struct Pool<S> {
     worker_limit: u32,
     seed: Seed,
     /// Whether [`Self::track`] has anything to do.
-    tracks: bool,
+    pub tracks: bool,
     /// By ticket, the worker last given that client's attempt, if attempts can be withdrawn.
     holders: Option<Vec<WorkerId>>,
     /// The workers that have a request, by the memory it holds and its id, if any can be killed.
@@ -104,15 +103,15 @@ impl<S: Strategy> Pool<S> {
     }
 
     #[inline(always)]
-    pub fn arrive(&mut self, now: Nanos, request: &Request, driver: &mut impl Driver) {
+    pub fn arrive<D: Driver>(&mut self, now: Nanos, request: &Request, driver: &mut D) {
         match self.strategy.on_arrival(now, request, &self.state) {
             placement @ (Placement::Queue | Placement::QueueAndCreate) => {
                 if !self.strategy.controls_admission()
-                    && let Some(worker) = self.take_idle(now)
+                    && let Some(worker) = self.take_idle::<D>(now)
                 {
                     self.assign(now, worker, request, driver);
                 } else {
-                    self.enqueue(now, request);
+                    self.enqueue::<D>(now, request);
                 }
                 if placement == Placement::QueueAndCreate {
                     self.create_unbound(now, 1, driver);
@@ -121,7 +120,7 @@ impl<S: Strategy> Pool<S> {
             Placement::Start => self.place(now, request, driver),
             Placement::NewWorker => {
                 if let Some(worker) = self.create(now, driver) {
-                    self.bind(worker, request);
+                    self.bind::<D>(worker, request);
                 }
             }
             Placement::Reject => self.lose(request, Outcome::Rejected, None),
@@ -130,13 +129,12 @@ impl<S: Strategy> Pool<S> {
 
     /// A busy worker has finished its request.
     #[inline(always)]
-    pub fn finish(&mut self, now: Nanos, worker: WorkerId, driver: &mut impl Driver) {
-        self.release(now, worker);
-        let slot = &mut self.state.slots[worker as usize];
-        slot.allowance -= 1;
-        if slot.allowance > 0 && self.strategy.keeps(worker, &self.state) {
-            if let Some(request) = self.next_for_free_worker(now) {
-                return self.assign(now, worker, &request, driver);
+    pub fn finish<D: Driver>(&mut self, now: Nanos, worker: WorkerId, driver: &mut D) {
+        self.release::<D>(now, worker);
+        let is_worn_out = !D::PLAIN && self.state.slots[worker as usize].wear();
+        if !is_worn_out && self.strategy.keeps(worker, &self.state) {
+            if self.serve_next(now, worker, driver) {
+                return;
             }
             self.rest(now, worker);
         } else {
@@ -147,23 +145,24 @@ impl<S: Strategy> Pool<S> {
 
     /// A starting worker has become ready.
     #[inline]
-    pub fn ready(&mut self, now: Nanos, worker: WorkerId, driver: &mut impl Driver) {
+    pub fn ready<D: Driver>(&mut self, now: Nanos, worker: WorkerId, driver: &mut D) {
         self.state.levels.starting.lower(now, 1);
         if self.state.worker(worker).stage == Stage::Bound {
             self.state.levels.busy.raise(now, 1);
-            if self.tracks {
+            if !D::PLAIN && self.tracks {
                 self.untrack(now, worker);
             }
-            self.begin(now, worker, driver);
-            if self.tracks {
+            let slot = &mut self.state.slots[worker as usize];
+            slot.stage = Stage::Busy;
+            slot.since = driver.start(now, worker, &slot.request);
+            if !D::PLAIN && self.tracks {
                 self.track(now, worker);
             }
             return;
         }
         remove_from(&mut self.state.unbound, worker);
-        if let Some(request) = self.next_for_free_worker(now) {
+        if self.serve_next(now, worker, driver) {
             self.state.levels.busy.raise(now, 1);
-            self.assign(now, worker, &request, driver);
         } else {
             self.rest(now, worker);
         }
@@ -192,7 +191,8 @@ impl<S: Strategy> Pool<S> {
             match decision {
                 Decision::Create(count @ 1..) => self.create_unbound(now, count, driver),
                 Decision::Start(position) if position < self.state.queued() => {
-                    if let Some(request) = self.dequeue(now, position) {
+                    if let Some(request) = self.state.queue.take(position) {
+                        self.state.levels.queued.lower(now, 1);
                         self.place(now, &request, driver);
                     }
                 }
@@ -219,92 +219,84 @@ impl<S: Strategy> Pool<S> {
     }
 
     #[inline(always)]
-    fn enqueue(&mut self, now: Nanos, request: &Request) {
+    fn enqueue<D: Driver>(&mut self, now: Nanos, request: &Request) {
         if self.state.queued() < self.room || self.make_room(now, request) {
-            self.state.queue.push(request);
+            self.state.queue.push(request, D::PLAIN);
             self.state.levels.queued.raise(now, 1);
         }
     }
 
+    /// Gives a free worker the head of the queue, and says whether there was one to give.
     #[inline(always)]
-    fn dequeue(&mut self, now: Nanos, position: usize) -> Option<Request> {
-        let request = self.state.queue.take(position)?;
+    fn serve_next<D: Driver>(&mut self, now: Nanos, worker: WorkerId, driver: &mut D) -> bool {
+        if self.strategy.controls_admission() {
+            return false;
+        }
+        let Some(request) = self.state.queue.take_head(D::PLAIN) else { return false };
         self.state.levels.queued.lower(now, 1);
-        Some(request)
-    }
-
-    #[inline(always)]
-    fn next_for_free_worker(&mut self, now: Nanos) -> Option<Request> {
-        if self.strategy.controls_admission() { None } else { self.dequeue(now, 0) }
+        self.assign(now, worker, &request, driver);
+        true
     }
 
     /// An idle worker, counted as busy from `now`.
     #[inline(always)]
-    fn take_idle(&mut self, now: Nanos) -> Option<WorkerId> {
+    fn take_idle<D: Driver>(&mut self, now: Nanos) -> Option<WorkerId> {
         if self.state.idle.is_empty() {
             return None;
         }
         self.state.levels.busy.raise(now, 1);
         match self.worker_rules.pick {
-            Pick::LongestIdle => self.state.idle.pop_front(),
-            Pick::MostRecent => self.state.idle.pop_back(),
+            Pick::MostRecent if !D::PLAIN => self.state.idle.pop_back(),
+            _ => self.state.idle.pop_front(),
         }
     }
 
     /// [`Placement::Start`].
     #[inline(always)]
-    fn place(&mut self, now: Nanos, request: &Request, driver: &mut impl Driver) {
-        if let Some(worker) = self.take_idle(now) {
+    fn place<D: Driver>(&mut self, now: Nanos, request: &Request, driver: &mut D) {
+        if let Some(worker) = self.take_idle::<D>(now) {
             self.assign(now, worker, request, driver);
         } else if let Some(worker) =
             self.state.unbound.pop_front().or_else(|| self.create(now, driver))
         {
-            self.bind(worker, request);
+            self.bind::<D>(worker, request);
         }
     }
 
     #[inline(always)]
-    fn bind(&mut self, worker: WorkerId, request: &Request) {
+    fn bind<D: Driver>(&mut self, worker: WorkerId, request: &Request) {
         let slot = &mut self.state.slots[worker as usize];
         slot.request = *request;
         slot.stage = Stage::Bound;
-        if self.tracks {
+        if !D::PLAIN && self.tracks {
             self.track(0, worker);
             self.note_holder(worker);
         }
     }
 
-    /// Gives a request to a worker that is already counted as busy.
+    /// Gives a request to a worker, which the caller counts as busy.
     #[inline(always)]
-    fn assign(
+    fn assign<D: Driver>(
         &mut self,
         now: Nanos,
         worker: WorkerId,
         request: &Request,
-        driver: &mut impl Driver,
+        driver: &mut D,
     ) {
-        self.state.slots[worker as usize].request = *request;
-        self.begin(now, worker, driver);
-        if self.tracks {
-            cold_path();
+        let slot = &mut self.state.slots[worker as usize];
+        (slot.request, slot.stage) = (*request, Stage::Busy);
+        slot.since = driver.start(now, worker, request);
+        if !D::PLAIN && self.tracks {
             self.track(now, worker);
             self.note_holder(worker);
         }
     }
 
-    #[inline(always)]
-    fn begin(&mut self, now: Nanos, worker: WorkerId, driver: &mut impl Driver) {
-        let slot = &mut self.state.slots[worker as usize];
-        slot.stage = Stage::Busy;
-        slot.since = driver.start(now, worker, &slot.request);
-    }
-
     /// A bound or busy worker's request leaves it.
     #[inline(always)]
-    fn release(&mut self, now: Nanos, worker: WorkerId) {
+    fn release<D: Driver>(&mut self, now: Nanos, worker: WorkerId) {
         self.strategy.on_release(&self.state.worker(worker).request);
-        if self.tracks {
-            cold_path();
+        if !D::PLAIN && self.tracks {
             self.untrack(now, worker);
         }
     }

@@ -300,8 +300,6 @@ impl Tally {
 
     /// Counts what has no outcome as unfinished.
     fn balance(&mut self) {
-        self.latency.flush();
-        self.wait.flush();
         let counts = &mut self.counts;
         counts.completed = self.latency.count();
         counts.unfinished =

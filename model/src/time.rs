@@ -28,7 +28,7 @@ pub fn whole(value: f64) -> u64 {
     // `round` and a saturating cast, and every drawn duration passes through here.
     const SHIFT: f64 = (1u64 << 52) as f64;
     if value < SHIFT {
-        (value + SHIFT).to_bits().saturating_sub(SHIFT.to_bits())
+        (value + SHIFT).to_bits() - SHIFT.to_bits()
     } else {
         std::hint::cold_path();
         (value as u64).min(HORIZON)

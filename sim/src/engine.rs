@@ -4,7 +4,7 @@ use poolsim_model::recorder::RequestSink;
 use poolsim_model::strategy::{Strategy, WithStrategy};
 use poolsim_model::{Core, Summary, Trial};
 
-use crate::workers::Workers;
+use crate::workers::{Workers, only_waits};
 
 /// Simulates one replication, counted from 0. `sink` is given each request's record.
 pub fn replicate<'a>(
@@ -26,8 +26,11 @@ impl WithStrategy for Replication<'_, '_> {
 
     fn run<S: Strategy>(self, strategy: S) -> Summary {
         let mut core = Core::new(self.trial, strategy, self.replication, self.sink);
-        let mut workers = Workers::new(self.trial, core.pool().workers());
-        play(&mut core, &mut workers);
+        if core.is_plain() && only_waits(self.trial) {
+            play::<_, true>(&mut core, self.trial);
+        } else {
+            play::<_, false>(&mut core, self.trial);
+        }
         core.into_summary()
     }
 }
@@ -35,7 +38,8 @@ impl WithStrategy for Replication<'_, '_> {
 /// At one instant, completions come first, then workers that became ready, then the core's timers
 /// and arrivals.
 #[inline(never)]
-fn play<S: Strategy>(core: &mut Core<'_, S>, workers: &mut Workers) {
+fn play<S: Strategy, const PLAIN: bool>(core: &mut Core<'_, S>, trial: &Trial<'_>) {
+    let workers = &mut Workers::<PLAIN>::new(trial, core.pool().workers());
     while !core.is_done() {
         let (wake, other, due) = (workers.next_wake(), workers.next_other(), core.next_due());
         if wake <= due.min(other) {

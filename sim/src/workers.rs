@@ -13,7 +13,16 @@ use crate::processors::Processors;
 
 const NOBODY: WorkerId = WorkerId::MAX;
 
-pub(crate) struct Workers {
+/// Whether every request is one wait, of its `io` and the overhead.
+pub(crate) fn only_waits(trial: &Trial<'_>) -> bool {
+    let (costs, scenario) = (trial.costs, trial.scenario);
+    scenario.workload.mean(|class| class.cpu.mean()) + costs.touch_per_byte == 0.0
+        && scenario.machine.io_slots.is_none()
+        && costs.wake + costs.handover + costs.sleep_overshoot == 0
+}
+
+/// `PLAIN` promises both [`Driver::PLAIN`] and [`only_waits`].
+pub(crate) struct Workers<const PLAIN: bool> {
     /// When each worker that waits for nothing but time wakes.
     alarms: Earliest,
     /// The earliest end of a turn on the processors or the device, or of a start-up.
@@ -21,7 +30,6 @@ pub(crate) struct Workers {
     /// The worker whose completion is being handled. Its alarm is still set: most often it gets
     /// the next request at once, and then one update does for two.
     finishing: WorkerId,
-    /// Whether every request is one wait, of its `io` and the overhead.
     only_waits: bool,
     costs: Costs,
     /// By worker.
@@ -56,23 +64,17 @@ enum Phase {
     OnDevice,
 }
 
-impl Workers {
+impl<const PLAIN: bool> Workers<PLAIN> {
     pub fn new(trial: &Trial<'_>, initial: u32) -> Self {
-        let (costs, scenario) = (trial.costs, trial.scenario);
-        let device = Device::of(&scenario.machine);
-        let computes =
-            scenario.workload.mean(|class| class.cpu.mean()) + costs.touch_per_byte > 0.0;
         Self {
             alarms: Earliest::default(),
             next_other: NEVER,
             finishing: NOBODY,
-            only_waits: !computes
-                && device.is_none()
-                && costs.wake + costs.handover + costs.sleep_overshoot == 0,
-            costs,
+            only_waits: only_waits(trial),
+            costs: trial.costs,
             tasks: vec![Task::default(); initial as usize],
             processors: Processors::new(trial),
-            device,
+            device: Device::of(&trial.scenario.machine),
             starting: VecDeque::new(),
             creations: 0,
             creator_free: 0,
@@ -96,7 +98,7 @@ impl Workers {
     #[inline(always)]
     pub fn wake(&mut self, now: Nanos) -> Option<WorkerId> {
         let worker = self.alarms.worker();
-        if !self.only_waits && self.tasks[worker as usize].phase == Phase::Waking {
+        if !(PLAIN || self.only_waits) && self.tasks[worker as usize].phase == Phase::Waking {
             cold_path();
             self.begin_after_waking(now, worker);
             return None;
@@ -218,7 +220,9 @@ impl Workers {
     }
 }
 
-impl Driver for Workers {
+impl<const PLAIN: bool> Driver for Workers<PLAIN> {
+    const PLAIN: bool = PLAIN;
+
     #[inline]
     fn create(&mut self, now: Nanos, worker: WorkerId) {
         if worker as usize == self.tasks.len() {
@@ -242,7 +246,7 @@ impl Driver for Workers {
         if follows_on {
             self.finishing = NOBODY;
         }
-        if self.only_waits {
+        if PLAIN || self.only_waits {
             self.alarms.set(worker, now + request.io + self.costs.overhead);
             return now;
         }

@@ -32,9 +32,10 @@ impl Queue {
         }
     }
 
+    /// `known_fifo` is a constant with which the caller spares the check of the order.
     #[inline(always)]
-    pub(super) fn push(&mut self, request: &Request) {
-        if self.order == Order::Priority {
+    pub(super) fn push(&mut self, request: &Request, known_fifo: bool) {
+        if !known_fifo && self.order == Order::Priority {
             std::hint::cold_path();
             self.lane(self.ranks[usize::from(request.class)]).push_back(*request);
         } else {
@@ -42,15 +43,19 @@ impl Queue {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn take_head(&mut self, known_fifo: bool) -> Option<Request> {
+        if known_fifo || self.order == Order::Fifo {
+            self.first.pop_front()
+        } else {
+            self.take_any(0)
+        }
+    }
+
     /// Removes the request at `position` in the order of service.
     #[inline(always)]
     pub(super) fn take(&mut self, position: usize) -> Option<Request> {
-        if self.order == Order::Fifo && position == 0 {
-            self.first.pop_front()
-        } else {
-            std::hint::cold_path();
-            self.take_any(position)
-        }
+        if position == 0 { self.take_head(false) } else { self.take_any(position) }
     }
 
     #[inline]

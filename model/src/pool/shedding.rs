@@ -53,7 +53,7 @@ impl<S: Strategy> Pool<S> {
     }
 
     /// A worker is gone, whatever it was doing. Only its own request fails.
-    pub fn lose_worker(&mut self, now: Nanos, worker: WorkerId, driver: &mut impl Driver) {
+    pub fn lose_worker<D: Driver>(&mut self, now: Nanos, worker: WorkerId, driver: &mut D) {
         let slot = *self.state.worker(worker);
         match slot.stage {
             Stage::Gone => return,
@@ -63,12 +63,12 @@ impl<S: Strategy> Pool<S> {
                 self.state.levels.starting.lower(now, 1);
             }
             Stage::Bound => {
-                self.release(now, worker);
+                self.release::<D>(now, worker);
                 self.state.levels.starting.lower(now, 1);
                 self.lose(&slot.request, Outcome::Failed, None);
             }
             Stage::Busy => {
-                self.release(now, worker);
+                self.release::<D>(now, worker);
                 self.state.levels.busy.lower(now, 1);
                 self.lose(&slot.request, Outcome::Failed, Some((slot.since.min(now), slot.serial)));
             }

@@ -133,6 +133,13 @@ impl Worker {
         self.since
     }
 
+    /// Counts a request served, and says whether that was its last.
+    #[inline]
+    pub(super) fn wear(&mut self) -> bool {
+        self.allowance -= 1;
+        self.allowance == 0
+    }
+
     /// Its number in order of creation, from 0.
     pub fn serial(&self) -> u64 {
         self.serial

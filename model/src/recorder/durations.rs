@@ -1,21 +1,22 @@
 //! A histogram of durations, with their exact sum and extremes.
 
-use histogram::Histogram;
+use std::hint::cold_path;
 
 use crate::time::{NEVER, Nanos};
 
-/// Buckets are at most 2^-7 of their value wide, so their middles are within 0.4% of it.
-const PRECISION_BITS: u8 = 7;
-/// Values are set aside and counted together, in a loop that keeps its state in registers.
-const BATCH: usize = 64;
+// A duration's bucket is the low 6 bits of its exponent and the top 7 of its mantissa as an `f64`:
+// three instructions, where a histogram crate takes ten and a range check. Buckets are then at most
+// 2^-7 of their value wide, so their middles are within 0.4% of it.
+const PRECISION_BITS: u32 = 7;
+const BUCKETS: usize = 64 << PRECISION_BITS;
+const DROPPED_BITS: u32 = f64::MANTISSA_DIGITS - 1 - PRECISION_BITS;
+/// Added to each duration. The exponent of 2 is the first whose low bits are 0.
+const OFFSET: Nanos = 2;
 
-/// Durations in nanoseconds, in constant memory.
+/// Durations in nanoseconds, below 2^63, in constant memory.
 #[derive(Clone)]
 pub struct Durations {
-    pending: [Nanos; BATCH],
-    pending_count: usize,
-    buckets: Histogram,
-    count: u64,
+    buckets: Box<[u64; BUCKETS]>,
     sum: u128,
     min: Nanos,
     max: Nanos,
@@ -34,16 +35,8 @@ pub struct Percentile {
 
 impl Default for Durations {
     fn default() -> Self {
-        let buckets = Histogram::new(PRECISION_BITS, 64).expect("the two powers are valid");
-        Self {
-            pending: [0; BATCH],
-            pending_count: 0,
-            buckets,
-            count: 0,
-            sum: 0,
-            min: NEVER,
-            max: 0,
-        }
+        let buckets = vec![0; BUCKETS].try_into().expect("the length is the array's");
+        Self { buckets, sum: 0, min: NEVER, max: 0 }
     }
 }
 
@@ -51,66 +44,83 @@ impl Durations {
     /// Adds one.
     #[inline(always)]
     pub fn record(&mut self, duration: Nanos) {
-        self.pending[self.pending_count % BATCH] = duration;
-        self.pending_count += 1;
-        if self.pending_count == BATCH {
-            self.flush();
+        self.buckets[bucket(duration)] += 1;
+        self.sum += u128::from(duration);
+        if duration < self.min || duration > self.max {
+            cold_path();
+            (self.min, self.max) = (self.min.min(duration), self.max.max(duration));
         }
     }
 
-    /// Must come before any question but [`Self::mean`].
-    #[inline(never)]
-    pub fn flush(&mut self) {
-        count_into(&mut self.buckets, &self.pending[..self.pending_count]);
-        let (mut sum, mut min, mut max) = (self.sum, self.min, self.max);
-        for &duration in &self.pending[..self.pending_count] {
-            sum += u128::from(duration);
-            min = min.min(duration);
-            max = max.max(duration);
-        }
-        (self.sum, self.min, self.max) = (sum, min, max);
-        self.count += std::mem::take(&mut self.pending_count) as u64;
+    /// The exact mean, if there are any.
+    pub fn mean(&self) -> Option<f64> {
+        (self.min <= self.max).then(|| self.sum as f64 / self.count() as f64)
+    }
+
+    /// The least value that `share` of all stay within: the nearest rank.
+    pub fn percentile(&self, share: f64) -> Option<Percentile> {
+        let count = self.count();
+        // The allowance keeps 0.9 of 10 at rank 9, whichever way the product rounds.
+        let rank = ((share * count as f64 * (1.0 - 1e-15)).ceil() as u64).max(1);
+        let mut seen = 0;
+        let index = self.used().find(|&index| {
+            seen += self.buckets[index];
+            seen >= rank
+        })?;
+        let low = if rank == count { self.max } else { first_in(index).max(self.min) } as f64;
+        let high = (first_in(index + 1) - 1).min(self.max) as f64;
+        Some(Percentile { value: low.midpoint(high), low, high: high.max(low) })
+    }
+
+    pub(crate) fn count(&self) -> u64 {
+        self.buckets[self.used()].iter().sum()
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
-        let theirs = other.buckets.as_slice();
-        self.buckets
-            .as_mut_slice()
-            .iter_mut()
-            .zip(theirs)
-            .for_each(|(ours, theirs)| *ours += theirs);
-        self.count += other.count;
+        other.used().for_each(|index| self.buckets[index] += other.buckets[index]);
         self.sum += other.sum;
         self.min = self.min.min(other.min);
         self.max = self.max.max(other.max);
     }
 
-    pub(crate) fn count(&self) -> u64 {
-        self.count
-    }
-
-    /// The exact mean, if there are any.
-    pub fn mean(&self) -> Option<f64> {
-        let pending = &self.pending[..self.pending_count];
-        let sum = self.sum + pending.iter().map(|&duration| u128::from(duration)).sum::<u128>();
-        let count = self.count + pending.len() as u64;
-        (count > 0).then(|| sum as f64 / count as f64)
-    }
-
-    /// The least value that `share` of all stay within: the nearest rank.
-    pub fn percentile(&self, share: f64) -> Option<Percentile> {
-        let bucket = self.buckets.quantile_bucket(share).ok()??;
-        let is_largest = (share * self.count as f64).ceil() >= self.count as f64;
-        let low = if is_largest { self.max } else { bucket.start().max(self.min) } as f64;
-        let high = bucket.end().min(self.max) as f64;
-        Some(Percentile { value: low.midpoint(high), low, high })
+    fn used(&self) -> std::ops::Range<usize> {
+        if self.min <= self.max { bucket(self.min)..bucket(self.max) + 1 } else { 0..0 }
     }
 }
 
-#[inline]
-fn count_into(buckets: &mut Histogram, durations: &[Nanos]) {
-    for &duration in durations {
-        // The buckets cover every 64-bit value, so this cannot fail.
-        _ = buckets.increment(duration);
+#[inline(always)]
+fn bucket(duration: Nanos) -> usize {
+    (((duration + OFFSET) as i64 as f64).to_bits() >> DROPPED_BITS) as usize % BUCKETS
+}
+
+/// The least duration that falls in bucket `index` or a later one.
+fn first_in(index: usize) -> Nanos {
+    f64::from_bits((OFFSET as f64).to_bits() + ((index as u64) << DROPPED_BITS)).ceil() as Nanos
+        - OFFSET
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn percentiles_are_within_half_a_percent_of_a_sorted_list_at_every_scale() {
+        let mut rng = crate::random::Rng::seed_from_u64(1);
+        for bits in [1, 8, 9, 20, 40, 62] {
+            let mut exact: Vec<Nanos> = (0..1000).map(|_| rng.random_range(0..1 << bits)).collect();
+            let mut durations = Durations::default();
+            exact.iter().for_each(|&duration| durations.record(duration));
+            exact.sort_unstable();
+            for (rank, &exact) in (1..).zip(&exact) {
+                let found = durations.percentile(f64::from(rank) / 1000.0).unwrap();
+                assert!(
+                    (found.value - exact as f64).abs() <= 0.004 * exact as f64,
+                    "{found:?} {exact}"
+                );
+                assert!((found.low..=found.high).contains(&(exact as f64)), "{found:?} {exact}");
+            }
+        }
     }
 }

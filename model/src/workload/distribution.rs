@@ -7,7 +7,7 @@ use rand_distr::{Distribution as _, Exp1, StandardNormal};
 use statrs::function::gamma::{gamma_lr, ln_gamma};
 
 use crate::numeric::solve;
-use crate::random::Rng;
+use crate::random::{InlinedRng, Rng};
 
 /// The 99th percentile of the standard normal distribution.
 const NORMAL_P99: f64 = 2.326_347_874_040_841;
@@ -195,11 +195,11 @@ impl Distribution {
 
     /// Draws a value for each of `targets`. The choice of shape is made once, outside the loop.
     #[inline]
-    pub(crate) fn sample_each<T>(
+    pub(crate) fn sample_each<T, F: FnMut(T, f64)>(
         &self,
         rng: &mut Rng,
         targets: impl IntoIterator<Item = T>,
-        mut store: impl FnMut(T, f64),
+        mut store: F,
     ) {
         // A copy that the compiler can keep in registers.
         let mut local = rng.clone();
@@ -211,7 +211,11 @@ impl Distribution {
         let exponential = |rng: &mut Rng| rng.sample::<f64, _>(Exp1);
         match self.shape {
             Shape::Constant => each!(self.mean),
-            Shape::Exponential => each!(self.mean * exponential(&mut local)),
+            Shape::Exponential => {
+                let (mean, mut own) = (self.mean, InlinedRng::<F>::new(local));
+                each!(mean * own.sample::<f64, _>(Exp1));
+                local = own.into_inner();
+            }
             Shape::Lognormal { mu, sigma } => {
                 each!((mu + sigma * local.sample::<f64, _>(StandardNormal)).exp());
             }
