@@ -3,6 +3,7 @@
 mod diagnosis;
 mod figures;
 mod intervals;
+mod tails;
 mod warnings;
 
 use self::diagnosis::Delays;

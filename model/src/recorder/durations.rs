@@ -91,6 +91,11 @@ impl Durations {
         (count > 0).then(|| sum as f64 / count as f64)
     }
 
+    /// The start and the count of each bucket that has any.
+    pub fn filled_buckets(&self) -> impl Iterator<Item = (Nanos, u64)> {
+        self.buckets.iter().map(|bucket| (bucket.start(), bucket.count())).filter(|b| b.1 > 0)
+    }
+
     /// The least value that `share` of all stay within: the nearest rank.
     pub fn percentile(&self, share: f64) -> Option<Percentile> {
         let bucket = self.buckets.quantile_bucket(share).ok()??;

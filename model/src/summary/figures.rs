@@ -1,5 +1,7 @@
 //! The definition of each metric.
 
+use self::Time::{Latency, Wait};
+use super::tails::Tails;
 use super::{diagnosis, intervals};
 use crate::recorder::{Durations, Reading, Record, Tally, rate_window};
 use crate::results::{Counts, Estimate, Metrics, Timeline};
@@ -16,37 +18,46 @@ const PER_SECOND: f64 = SECOND as f64;
 
 /// The metrics that pool the requests of all replications.
 const POOLED: [(&str, Pooling); 9] = [
-    ("latency_mean_s", Pooling::Mean(latency)),
-    ("latency_p50_s", Pooling::Percentile(latency, 0.5)),
-    ("latency_p90_s", Pooling::Percentile(latency, 0.9)),
-    ("latency_p99_s", Pooling::Percentile(latency, 0.99)),
-    ("latency_p999_s", Pooling::Percentile(latency, 0.999)),
-    ("latency_max_s", Pooling::Percentile(latency, 1.0)),
-    ("wait_mean_s", Pooling::Mean(wait)),
-    ("wait_p99_s", Pooling::Percentile(wait, 0.99)),
+    ("latency_mean_s", Pooling::Mean(Latency)),
+    ("latency_p50_s", Pooling::Percentile(Latency, 0.5)),
+    ("latency_p90_s", Pooling::Percentile(Latency, 0.9)),
+    ("latency_p99_s", Pooling::Percentile(Latency, 0.99)),
+    ("latency_p999_s", Pooling::Percentile(Latency, 0.999)),
+    ("latency_max_s", Pooling::Percentile(Latency, 1.0)),
+    ("wait_mean_s", Pooling::Mean(Wait)),
+    ("wait_p99_s", Pooling::Percentile(Wait, 0.99)),
     ("lost_share", Pooling::LostShare),
 ];
 
 #[derive(Clone, Copy)]
 enum Pooling {
-    Mean(fn(&Tally) -> &Durations),
-    Percentile(fn(&Tally) -> &Durations, f64),
+    Mean(Time),
+    Percentile(Time, f64),
     LostShare,
 }
 
-fn latency(tally: &Tally) -> &Durations {
-    &tally.latency
+#[derive(Clone, Copy)]
+enum Time {
+    Latency,
+    Wait,
 }
 
-fn wait(tally: &Tally) -> &Durations {
-    &tally.wait
+impl Time {
+    fn of(self, tally: &Tally) -> &Durations {
+        match self {
+            Latency => &tally.latency,
+            Wait => &tally.wait,
+        }
+    }
 }
 
 impl Pooling {
     fn value(self, tally: &Tally) -> Option<f64> {
         match self {
-            Self::Mean(of) => Some(of(tally).mean()? / PER_SECOND),
-            Self::Percentile(of, share) => Some(of(tally).percentile(share)?.value / PER_SECOND),
+            Self::Mean(time) => Some(time.of(tally).mean()? / PER_SECOND),
+            Self::Percentile(time, share) => {
+                Some(time.of(tally).percentile(share)?.value / PER_SECOND)
+            }
             Self::LostShare => (tally.counts.arrived > 0).then(|| tally.counts.lost_share()),
         }
     }
@@ -57,17 +68,21 @@ impl Pooling {
 pub(super) struct Pooled {
     tally: Tally,
     replications: Vec<(Counts, [Option<f64>; POOLED.len()])>,
+    /// By [`Time`].
+    tails: [Tails; 2],
 }
 
 impl Pooled {
     pub fn of(tally: Tally) -> Self {
         let own = POOLED.map(|(_, pooling)| pooling.value(&tally));
-        Self { replications: vec![(tally.counts, own)], tally }
+        let tails = [Latency, Wait].map(|time| Tails::of(time.of(&tally)));
+        Self { replications: vec![(tally.counts, own)], tails, tally }
     }
 
     pub fn merge(&mut self, later: Self) {
         self.tally.merge(&later.tally);
         self.replications.extend(later.replications);
+        self.tails.iter_mut().zip(later.tails).for_each(|(ours, theirs)| ours.merge(theirs));
     }
 
     pub fn counts(&self) -> Counts {
@@ -114,16 +129,21 @@ impl Pooled {
             Pooling::Mean(_) => ratio(|counts| counts.completed, f64::INFINITY),
             Pooling::LostShare => ratio(|counts| counts.arrived, 1.0),
             // Sectioning: the replications' own percentiles give the spread around the pooled one.
-            Pooling::Percentile(of, share) => {
-                let durations = of(&self.tally);
+            Pooling::Percentile(time, share) => {
+                let durations = time.of(&self.tally);
                 let bucket = durations.percentile(share)?;
                 let deviations = self.replications.iter().filter_map(|(_, own)| deviation(own));
                 let spread = intervals::around(value, deviations);
+                // That is too narrow if few replications meet a long queue. So the interval also
+                // spans Woodruff's: the percentiles at the ends of the interval for the share.
+                let reach = self.tails[time as usize].reach(bucket.high).unwrap_or(0.0);
+                let least = durations.percentile((share - reach).max(0.0))?.low;
+                let most = durations.percentile((share + reach).min(1.0))?.high;
                 let beyond = durations.count() as f64 * (1.0 - share);
                 Estimate {
                     value: Some(value),
-                    ci_low: spread.ci_low.map(|low| low.min(bucket.low / PER_SECOND).max(0.0)),
-                    ci_high: spread.ci_high.map(|high| high.max(bucket.high / PER_SECOND)),
+                    ci_low: spread.ci_low.map(|low| low.min(least / PER_SECOND).max(0.0)),
+                    ci_high: spread.ci_high.map(|high| high.max(most / PER_SECOND)),
                     few_samples: share < 1.0 && beyond + 1e-6 < ENOUGH_BEYOND,
                 }
             }
