@@ -1,0 +1,20 @@
+//! The simulator against formulas, naive references and schedules worked by hand.
+
+mod budget;
+mod built_ins;
+mod clients;
+mod diagnosis;
+mod extremes;
+mod graphs;
+mod intervals;
+mod invariants;
+mod machine;
+mod manual;
+mod metrics;
+mod mixed;
+mod pool;
+mod references;
+mod reproducibility;
+mod strategies;
+mod support;
+mod theory;
