@@ -5,12 +5,14 @@ mod durations;
 mod log;
 mod rate;
 mod reading;
+mod tally;
 
 pub use durations::{Durations, Percentile};
 pub use log::{Outcome, RequestRecord, RequestSink};
 
 pub(crate) use rate::{ArrivalRates, rate_window};
 pub(crate) use reading::Reading;
+pub(crate) use tally::Tally;
 
 use self::log::RequestLog;
 use self::rate::RateMeter;
@@ -65,14 +67,6 @@ pub(crate) struct Record {
     pub rates: ArrivalRates,
 }
 
-/// The outcomes of a set of requests.
-#[derive(Clone, Default)]
-pub(crate) struct Tally {
-    pub counts: Counts,
-    pub latency: Durations,
-    pub wait: Durations,
-}
-
 impl<'a> Recorder<'a> {
     pub(crate) fn new(trial: &Trial<'a>, sink: Option<RequestSink<'a>>) -> Self {
         let (scenario, workload) = (trial.scenario, &trial.scenario.workload);
@@ -116,7 +110,7 @@ impl<'a> Recorder<'a> {
 
     /// The mean latency so far of the counted requests, in nanoseconds.
     pub fn mean_latency(&self) -> Option<f64> {
-        self.record.all.latency.mean()
+        self.record.all.mean_latency()
     }
 
     #[inline(always)]
@@ -274,36 +268,6 @@ impl<'a> Recorder<'a> {
     fn class_of(&mut self, request: &Request) -> Option<&mut Tally> {
         let is_counted = request.arrival >= self.warmup;
         self.record.classes.get_mut(usize::from(request.class)).filter(|_| is_counted)
-    }
-}
-
-impl Tally {
-    pub fn merge(&mut self, other: &Self) {
-        self.counts += other.counts;
-        self.latency.merge(&other.latency);
-        self.wait.merge(&other.wait);
-    }
-
-    #[inline(always)]
-    fn time(&mut self, arrival: Nanos, start: Nanos, finish: Nanos) {
-        self.latency.record(finish - arrival);
-        self.wait.record(start - arrival);
-    }
-
-    fn lose(&mut self, outcome: Outcome) {
-        *match outcome {
-            Outcome::Rejected => &mut self.counts.rejected,
-            Outcome::TimedOut => &mut self.counts.timed_out,
-            _ => &mut self.counts.failed,
-        } += 1;
-    }
-
-    /// Counts what has no outcome as unfinished.
-    fn balance(&mut self) {
-        let counts = &mut self.counts;
-        counts.completed = self.latency.count();
-        counts.unfinished =
-            counts.arrived - counts.completed - counts.rejected - counts.timed_out - counts.failed;
     }
 }
 

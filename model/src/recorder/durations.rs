@@ -1,7 +1,5 @@
 //! A histogram of durations, with their exact sum and extremes.
 
-use std::hint::cold_path;
-
 use crate::time::{NEVER, Nanos};
 
 // A duration's bucket is the low 6 bits of its exponent and the top 7 of its mantissa as an `f64`:
@@ -42,14 +40,27 @@ impl Default for Durations {
 
 impl Durations {
     /// Adds one.
-    #[inline(always)]
     pub fn record(&mut self, duration: Nanos) {
-        self.buckets[bucket(duration)] += 1;
-        self.sum += u128::from(duration);
-        if duration < self.min || duration > self.max {
-            cold_path();
-            (self.min, self.max) = (self.min.min(duration), self.max.max(duration));
+        self.record_all(&[duration]);
+    }
+
+    /// Adds many, for less each.
+    #[inline]
+    pub(crate) fn record_all(&mut self, durations: &[Nanos]) {
+        let (mut sum, mut min, mut max) = (self.sum, self.min, self.max);
+        let mut measure = |duration: Nanos| {
+            sum += u128::from(duration);
+            (min, max) = (min.min(duration), max.max(duration));
+            bucket(duration)
+        };
+        // A processor may hold back each load until it knows where earlier stores go. Finding
+        // several buckets before counting any lets their conversions overlap.
+        let (groups, rest) = durations.as_chunks::<8>();
+        for group in groups {
+            group.map(&mut measure).into_iter().for_each(|index| self.buckets[index] += 1);
         }
+        rest.iter().for_each(|&duration| self.buckets[measure(duration)] += 1);
+        (self.sum, self.min, self.max) = (sum, min, max);
     }
 
     /// The exact mean, if there are any.
@@ -74,6 +85,11 @@ impl Durations {
 
     pub(crate) fn count(&self) -> u64 {
         self.buckets[self.used()].iter().sum()
+    }
+
+    /// The start and the count of each bucket that has any.
+    pub(crate) fn filled_buckets(&self) -> impl Iterator<Item = (Nanos, u64)> {
+        self.used().filter(|&index| self.buckets[index] > 0).map(|index| (first_in(index), self.buckets[index]))
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
