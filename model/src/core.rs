@@ -118,7 +118,7 @@ impl<'a, S: Strategy> Core<'a, S> {
             next_due: 0,
             next_timer: 0,
             next_deadline: 0,
-            next_arrival: if is_closed { NEVER } else { requests.peek().arrival },
+            next_arrival: if is_closed { NEVER } else { requests.next_arrival() },
             is_done: false,
             follows_attempts,
             always_attends: clients.is_some() || has_deadlines || trial.uses_memory(),
@@ -178,19 +178,24 @@ impl<'a, S: Strategy> Core<'a, S> {
             cold_path();
             return self.on_timer(now, driver);
         }
-        let request = self.requests.peek();
+        // The next event's time comes first: the processor must know it to find that it has
+        // mispredicted which event is next, which it does about once a request.
+        let (request, next_arrival) = self.requests.pop();
+        self.next_arrival = next_arrival;
+        self.next_due = next_arrival.min(self.next_timer);
         self.recorder.count_arrival(now);
         if !D::PLAIN && self.follows_attempts {
-            self.take_on(*request, driver);
+            let request = *request;
+            self.take_on(request, driver);
         } else {
             self.pool.arrive(now, request, driver);
         }
-        self.requests.advance();
-        self.next_arrival = self.requests.peek().arrival;
-        self.next_due = self.next_arrival.min(self.next_timer);
-        if self.next_arrival == NEVER {
+        if next_arrival == NEVER {
             cold_path();
-            self.pool.needs_attention = true;
+            self.requests.refill();
+            self.next_arrival = self.requests.next_arrival();
+            self.next_due = self.next_arrival.min(self.next_timer);
+            self.pool.needs_attention |= self.next_arrival == NEVER;
         }
         self.settle(now, driver);
         self.recorder.note_queue(self.pool.state.queued());
@@ -199,13 +204,15 @@ impl<'a, S: Strategy> Core<'a, S> {
     /// A worker has finished its request.
     #[inline(always)]
     pub fn on_finish<D: Driver>(&mut self, now: Nanos, worker: WorkerId, driver: &mut D) {
-        let slot = self.pool.state.worker(worker);
         if !D::PLAIN && self.follows_attempts {
             self.end_service(now, worker, Outcome::Completed);
+            self.pool.finish(now, worker, driver);
         } else {
-            self.recorder.time_completion(slot.request.arrival, slot.since, now);
+            let slot = self.pool.state.worker(worker);
+            let (arrival, start) = (slot.request.arrival, slot.since);
+            self.pool.finish(now, worker, driver);
+            self.recorder.time_completion(arrival, start, now);
         }
-        self.pool.finish(now, worker, driver);
         self.settle(now, driver);
     }
 

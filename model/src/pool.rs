@@ -2,6 +2,7 @@
 
 mod gauge;
 mod queue;
+mod ring;
 mod shedding;
 mod state;
 
@@ -10,6 +11,7 @@ pub use state::{PoolState, Worker, WorkerId};
 use std::collections::BTreeSet;
 
 use self::queue::Queue;
+use self::ring::Ring;
 use self::state::{Levels, Stage};
 use crate::core::{Driver, Stop};
 use crate::limits;
@@ -153,8 +155,7 @@ impl<S: Strategy> Pool<S> {
                 self.untrack(now, worker);
             }
             let slot = &mut self.state.slots[worker as usize];
-            slot.stage = Stage::Busy;
-            slot.since = driver.start(now, worker, &slot.request);
+            slot.serve(now, worker, &{ slot.request }, driver);
             if !D::PLAIN && self.tracks {
                 self.track(now, worker);
             }
@@ -198,7 +199,7 @@ impl<S: Strategy> Pool<S> {
                 }
                 Decision::RetireIdle(count @ 1..) if count <= self.state.idle() => {
                     for _ in 0..count {
-                        if let Some(worker) = self.state.idle.pop_front() {
+                        if let Some(&worker) = self.state.idle.pop_front() {
                             self.retire(now, worker, driver);
                         }
                     }
@@ -233,8 +234,9 @@ impl<S: Strategy> Pool<S> {
             return false;
         }
         let Some(request) = self.state.queue.take_head(D::PLAIN) else { return false };
+        self.state.slots[worker as usize].serve(now, worker, request, driver);
         self.state.levels.queued.lower(now, 1);
-        self.assign(now, worker, &request, driver);
+        self.note_assignment::<D>(now, worker);
         true
     }
 
@@ -246,8 +248,8 @@ impl<S: Strategy> Pool<S> {
         }
         self.state.levels.busy.raise(now, 1);
         match self.worker_rules.pick {
-            Pick::MostRecent if !D::PLAIN => self.state.idle.pop_back(),
-            _ => self.state.idle.pop_front(),
+            Pick::MostRecent if !D::PLAIN => self.state.idle.remove(self.state.idle.len() - 1),
+            _ => self.state.idle.pop_front().copied(),
         }
     }
 
@@ -257,7 +259,7 @@ impl<S: Strategy> Pool<S> {
         if let Some(worker) = self.take_idle::<D>(now) {
             self.assign(now, worker, request, driver);
         } else if let Some(worker) =
-            self.state.unbound.pop_front().or_else(|| self.create(now, driver))
+            self.state.unbound.pop_front().copied().or_else(|| self.create(now, driver))
         {
             self.bind::<D>(worker, request);
         }
@@ -283,9 +285,12 @@ impl<S: Strategy> Pool<S> {
         request: &Request,
         driver: &mut D,
     ) {
-        let slot = &mut self.state.slots[worker as usize];
-        (slot.request, slot.stage) = (*request, Stage::Busy);
-        slot.since = driver.start(now, worker, request);
+        self.state.slots[worker as usize].serve(now, worker, request, driver);
+        self.note_assignment::<D>(now, worker);
+    }
+
+    #[inline(always)]
+    fn note_assignment<D: Driver>(&mut self, now: Nanos, worker: WorkerId) {
         if !D::PLAIN && self.tracks {
             self.track(now, worker);
             self.note_holder(worker);
@@ -305,13 +310,13 @@ impl<S: Strategy> Pool<S> {
     fn rest(&mut self, now: Nanos, worker: WorkerId) {
         let slot = &mut self.state.slots[worker as usize];
         (slot.stage, slot.since) = (Stage::Idle, now);
-        self.state.idle.push_back(worker);
+        self.state.idle.push_back(&worker);
     }
 
     fn create_unbound(&mut self, now: Nanos, count: u32, driver: &mut impl Driver) {
         for _ in 0..count {
             let Some(worker) = self.create(now, driver) else { return };
-            self.state.unbound.push_back(worker);
+            self.state.unbound.push_back(&worker);
         }
     }
 
@@ -362,10 +367,7 @@ impl<S: Strategy> Pool<S> {
 }
 
 /// Removes `worker` and says whether it was there. It is nearly always at the front.
-fn remove_from(workers: &mut std::collections::VecDeque<WorkerId>, worker: WorkerId) -> bool {
-    match workers.iter().position(|&other| other == worker) {
-        Some(0) => workers.pop_front().is_some(),
-        Some(index) => workers.remove(index).is_some(),
-        None => false,
-    }
+#[inline]
+fn remove_from(workers: &mut Ring<WorkerId>, worker: WorkerId) -> bool {
+    workers.remove_first(|&other| other == worker).is_some()
 }

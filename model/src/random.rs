@@ -1,9 +1,10 @@
 //! Seeds. Every random quantity has its own stream, so changing one leaves the others as they were.
 
-use std::convert::Infallible;
-use std::marker::PhantomData;
+mod exponential;
 
-use rand::{SeedableRng, TryRng};
+pub(crate) use exponential::Exponential;
+
+use rand::SeedableRng;
 
 /// The generator behind every draw. Its output is fixed across platforms and `rand` releases.
 pub type Rng = rand::rngs::Xoshiro256PlusPlus;
@@ -38,37 +39,6 @@ impl Seed {
     /// A number in `0..1` that depends on `key` alone, not on what was drawn before.
     pub(crate) fn uniform(self, purpose: Purpose, key: u64) -> f64 {
         (mix(mix(self.0, purpose as u64), key) >> 11) as f64 / (1u64 << 53) as f64
-    }
-}
-
-/// The same generator under a type for each `Caller`. A sampler that is used with it then has one
-/// caller, so the compiler inlines it and keeps the state in registers, which halves its time.
-pub(crate) struct InlinedRng<Caller>(Rng, PhantomData<Caller>);
-
-impl<Caller> InlinedRng<Caller> {
-    pub fn new(rng: Rng) -> Self {
-        Self(rng, PhantomData)
-    }
-
-    pub fn into_inner(self) -> Rng {
-        self.0
-    }
-}
-
-impl<Caller> TryRng for InlinedRng<Caller> {
-    type Error = Infallible;
-
-    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
-        self.0.try_next_u32()
-    }
-
-    #[inline(always)]
-    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
-        self.0.try_next_u64()
-    }
-
-    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
-        self.0.try_fill_bytes(bytes)
     }
 }
 

@@ -173,7 +173,10 @@ impl<'a> Recorder<'a> {
 
     #[inline(always)]
     pub(crate) fn note_queue(&mut self, queued: usize) {
-        self.record.queue_peak = self.record.queue_peak.max(queued);
+        if queued > self.record.queue_peak {
+            std::hint::cold_path();
+            self.record.queue_peak = queued;
+        }
     }
 
     #[inline]

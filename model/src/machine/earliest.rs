@@ -9,15 +9,17 @@ use crate::time::{NEVER, Nanos};
 /// that depends on the times, which a heap would mispredict at every level.
 #[derive(Debug, Clone)]
 pub struct Earliest {
-    /// Node 1 is the root, node `n` has children `2n` and `2n + 1`, and the second half are the
-    /// leaves. Each node holds the earliest leaf below it. The length is a power of two.
+    /// Node `n` has children `2n` and `2n + 1`, and holds the earliest leaf below it. The leaves
+    /// are the second half. Node 1 is kept in `root` instead.
     nodes: Vec<(Nanos, WorkerId)>,
+    /// A power of two.
+    leaves: usize,
     root: (Nanos, WorkerId),
 }
 
 impl Default for Earliest {
     fn default() -> Self {
-        Self { nodes: vec![(NEVER, 0); 2], root: (NEVER, 0) }
+        Self { nodes: vec![(NEVER, 0); 2], leaves: 1, root: (NEVER, 0) }
     }
 }
 
@@ -37,10 +39,10 @@ impl Earliest {
     /// Sets a worker's time. [`NEVER`] clears it.
     #[inline(always)]
     pub fn set(&mut self, worker: WorkerId, time: Nanos) {
-        let mut node = self.nodes.len() / 2 + worker as usize;
-        if node >= self.nodes.len() {
-            node = self.grow(worker);
+        if worker as usize >= self.leaves {
+            self.grow(worker);
         }
+        let mut node = self.leaves + worker as usize;
         let nodes = &mut self.nodes[..];
         let (mut time, mut worker) = (time, worker);
         while node > 1 {
@@ -51,22 +53,21 @@ impl Earliest {
             worker = select_unpredictable(other_wins, other_worker, worker);
             node /= 2;
         }
-        nodes[1] = (time, worker);
         self.root = (time, worker);
     }
 
-    /// Makes room for `worker` and returns its leaf.
+    /// Makes room for `worker`.
     #[cold]
-    fn grow(&mut self, worker: WorkerId) -> usize {
+    fn grow(&mut self, worker: WorkerId) {
         let leaves = (worker as usize + 1).next_power_of_two();
-        let old = &self.nodes[self.nodes.len() / 2..];
+        self.nodes[1] = self.root;
+        let old = &self.nodes[self.leaves..];
         let mut nodes = vec![(NEVER, 0); 2 * leaves];
         nodes[leaves..leaves + old.len()].copy_from_slice(old);
         for node in (1..leaves).rev() {
             nodes[node] = nodes[2 * node].min(nodes[2 * node + 1]);
         }
-        self.nodes = nodes;
-        leaves + worker as usize
+        (self.nodes, self.leaves) = (nodes, leaves);
     }
 }
 

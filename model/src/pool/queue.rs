@@ -1,7 +1,6 @@
 //! The requests that wait for a worker, in the order of service.
 
-use std::collections::VecDeque;
-
+use super::ring::Ring;
 use crate::scenario::Order;
 use crate::workload::{Class, Request};
 
@@ -11,10 +10,12 @@ use crate::workload::{Class, Request};
 pub(super) struct Queue {
     order: Order,
     /// The lane of the highest priority, and the only one unless the order is by priority.
-    first: VecDeque<Request>,
-    lower: Vec<VecDeque<Request>>,
+    first: Ring<Request>,
+    lower: Vec<Ring<Request>>,
     /// By class: 0 for `first`, else an index into `lower` plus 1.
     ranks: Vec<usize>,
+    /// The request last taken from anywhere but the front of `first`.
+    taken: Request,
 }
 
 impl Queue {
@@ -26,8 +27,9 @@ impl Queue {
         let rank = |class| priorities.iter().filter(|&&other| other > priority(class)).count();
         Self {
             order,
-            first: VecDeque::new(),
-            lower: vec![VecDeque::new(); priorities.len() - 1],
+            first: Ring::default(),
+            lower: vec![Ring::default(); priorities.len() - 1],
+            taken: Request::default(),
             ranks: classes.iter().map(rank).collect(),
         }
     }
@@ -37,14 +39,14 @@ impl Queue {
     pub(super) fn push(&mut self, request: &Request, known_fifo: bool) {
         if !known_fifo && self.order == Order::Priority {
             std::hint::cold_path();
-            self.lane(self.ranks[usize::from(request.class)]).push_back(*request);
+            self.lane(self.ranks[usize::from(request.class)]).push_back(request);
         } else {
-            self.first.push_back(*request);
+            self.first.push_back(request);
         }
     }
 
     #[inline(always)]
-    pub(super) fn take_head(&mut self, known_fifo: bool) -> Option<Request> {
+    pub(super) fn take_head(&mut self, known_fifo: bool) -> Option<&Request> {
         if known_fifo || self.order == Order::Fifo {
             self.first.pop_front()
         } else {
@@ -55,7 +57,7 @@ impl Queue {
     /// Removes the request at `position` in the order of service.
     #[inline(always)]
     pub(super) fn take(&mut self, position: usize) -> Option<Request> {
-        if position == 0 { self.take_head(false) } else { self.take_any(position) }
+        if position == 0 { self.take_head(false) } else { self.take_any(position) }.copied()
     }
 
     #[inline]
@@ -70,25 +72,25 @@ impl Queue {
     /// Whether `request` would be served before all that are queued.
     pub(super) fn goes_first(&self, request: &Request) -> bool {
         let ahead = self.ranks[usize::from(request.class)] + 1;
-        self.order == Order::Lifo || self.lanes().take(ahead).all(VecDeque::is_empty)
+        self.order == Order::Lifo || self.lanes().take(ahead).all(Ring::is_empty)
     }
 
     /// The request that has waited longest.
     pub(super) fn oldest(&self) -> Option<&Request> {
-        self.lanes().filter_map(VecDeque::front).min_by_key(|request| request.arrival)
+        self.lanes().filter_map(|lane| lane.get(0)).min_by_key(|request| request.arrival)
     }
 
     /// Removes an attempt, if it is here.
     pub(super) fn remove(&mut self, attempt: &Request) -> Option<Request> {
         let lane = self.lane(self.ranks[usize::from(attempt.class)]);
-        let index = lane.iter().position(|queued| queued.is_attempt(attempt))?;
-        lane.remove(index)
+        lane.remove_first(|queued| queued.is_attempt(attempt))
     }
 
     #[inline(never)]
-    fn take_any(&mut self, position: usize) -> Option<Request> {
+    fn take_any(&mut self, position: usize) -> Option<&Request> {
         let (rank, index) = self.locate(position)?;
-        self.lane(rank).remove(index)
+        self.taken = self.lane(rank).remove(index)?;
+        Some(&self.taken)
     }
 
     /// The lane of a position in the order of service, and the index in that lane.
@@ -105,11 +107,11 @@ impl Queue {
         None
     }
 
-    fn lanes(&self) -> impl Iterator<Item = &VecDeque<Request>> {
+    fn lanes(&self) -> impl Iterator<Item = &Ring<Request>> {
         std::iter::once(&self.first).chain(&self.lower)
     }
 
-    fn lane(&mut self, rank: usize) -> &mut VecDeque<Request> {
+    fn lane(&mut self, rank: usize) -> &mut Ring<Request> {
         match rank {
             0 => &mut self.first,
             _ => &mut self.lower[rank - 1],

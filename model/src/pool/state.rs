@@ -1,9 +1,9 @@
 //! The pool as a strategy sees it.
 
-use std::collections::VecDeque;
-
 use super::gauge::Gauge;
 use super::queue::Queue;
+use super::ring::Ring;
+use crate::core::Driver;
 use crate::time::Nanos;
 use crate::workload::Request;
 
@@ -16,9 +16,9 @@ pub type WorkerId = u32;
 pub struct PoolState {
     pub(super) slots: Vec<Worker>,
     /// The longest idle first.
-    pub(super) idle: VecDeque<WorkerId>,
+    pub(super) idle: Ring<WorkerId>,
     /// The starting workers that are bound to no request, the oldest first.
-    pub(super) unbound: VecDeque<WorkerId>,
+    pub(super) unbound: Ring<WorkerId>,
     pub(super) queue: Queue,
     pub(crate) levels: Levels,
 }
@@ -131,6 +131,19 @@ impl Worker {
     /// When it began to do what it does now: start, idle or serve.
     pub fn since(&self) -> Nanos {
         self.since
+    }
+
+    /// Starts on `request`.
+    #[inline(always)]
+    pub(super) fn serve(
+        &mut self,
+        now: Nanos,
+        id: WorkerId,
+        request: &Request,
+        driver: &mut impl Driver,
+    ) {
+        self.since = driver.start(now, id, request);
+        (self.request, self.stage) = (*request, Stage::Busy);
     }
 
     /// Counts a request served, and says whether that was its last.

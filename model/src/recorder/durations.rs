@@ -50,7 +50,13 @@ impl Durations {
         let (mut sum, mut min, mut max) = (self.sum, self.min, self.max);
         let mut measure = |duration: Nanos| {
             sum += u128::from(duration);
-            (min, max) = (min.min(duration), max.max(duration));
+            // New extremes are rare, so branches are cheaper than `min` and `max`.
+            if duration < min {
+                min = std::hint::black_box(duration);
+            }
+            if duration > max {
+                max = std::hint::black_box(duration);
+            }
             bucket(duration)
         };
         // A processor may hold back each load until it knows where earlier stores go. Finding
@@ -89,7 +95,9 @@ impl Durations {
 
     /// The start and the count of each bucket that has any.
     pub(crate) fn filled_buckets(&self) -> impl Iterator<Item = (Nanos, u64)> {
-        self.used().filter(|&index| self.buckets[index] > 0).map(|index| (first_in(index), self.buckets[index]))
+        self.used()
+            .filter(|&index| self.buckets[index] > 0)
+            .map(|index| (first_in(index), self.buckets[index]))
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {

@@ -34,10 +34,11 @@ impl Tally {
 
     #[inline(always)]
     pub(super) fn time(&mut self, arrival: Nanos, start: Nanos, finish: Nanos) {
-        self.latencies[self.pending % BATCH] = finish - arrival;
-        self.waits[self.pending % BATCH] = start - arrival;
-        self.pending += 1;
-        if self.pending == BATCH {
+        let place = self.pending % BATCH;
+        (self.latencies[place], self.waits[place]) = (finish - arrival, start - arrival);
+        self.pending = place + 1;
+        if place == BATCH - 1 {
+            std::hint::cold_path();
             self.flush();
         }
     }
@@ -53,7 +54,8 @@ impl Tally {
     /// In nanoseconds, at any point of the run.
     pub(super) fn mean_latency(&self) -> Option<f64> {
         let counted = self.latency.mean().unwrap_or(0.0) * self.counts.completed as f64;
-        let pending: f64 = self.latencies[..self.pending].iter().map(|&latency| latency as f64).sum();
+        let pending: f64 =
+            self.latencies[..self.pending].iter().map(|&latency| latency as f64).sum();
         let count = self.counts.completed + self.pending as u64;
         (count > 0).then(|| (counted + pending) / count as f64)
     }
@@ -62,7 +64,8 @@ impl Tally {
     pub(super) fn balance(&mut self) {
         self.flush();
         let counts = &mut self.counts;
-        counts.unfinished = counts.arrived - counts.completed - counts.rejected - counts.timed_out - counts.failed;
+        counts.unfinished =
+            counts.arrived - counts.completed - counts.rejected - counts.timed_out - counts.failed;
     }
 
     #[inline(never)]

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use rand::RngExt;
-use rand_distr::Exp1;
 
 use super::modulated::{Markov, Modulated, OnOff, Profile};
 use super::{Distribution, Request};
 use crate::input::Trace;
-use crate::random::Rng;
+use crate::random::{Exponential, Rng};
 use crate::time::{NEVER, Nanos, SECOND, seconds, whole};
 
 /// When requests arrive. Rates are per second.
@@ -232,8 +231,8 @@ struct Hawkes {
 
 impl Process for Hawkes {
     fn next(&mut self, rng: &mut Rng) -> Nanos {
-        let mut gap = self.background_gap * rng.sample::<f64, _>(Exp1);
-        let mass: f64 = rng.sample(Exp1);
+        let mut gap = self.background_gap * Exponential::default().draw(rng);
+        let mass = Exponential::default().draw(rng);
         if mass < self.pending {
             gap = gap.min(-self.delay * (-mass / self.pending).ln_1p());
         }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use rand::RngExt;
-use rand_distr::{Distribution as _, Exp1, StandardNormal};
+use rand_distr::{Distribution as _, StandardNormal};
 use statrs::function::gamma::{gamma_lr, ln_gamma};
 
 use crate::numeric::solve;
-use crate::random::{InlinedRng, Rng};
+use crate::random::{Exponential, Rng};
 
 /// The 99th percentile of the standard normal distribution.
 const NORMAL_P99: f64 = 2.326_347_874_040_841;
@@ -195,42 +195,38 @@ impl Distribution {
 
     /// Draws a value for each of `targets`. The choice of shape is made once, outside the loop.
     #[inline]
-    pub(crate) fn sample_each<T, F: FnMut(T, f64)>(
+    pub(crate) fn sample_each<T>(
         &self,
         rng: &mut Rng,
         targets: impl IntoIterator<Item = T>,
-        mut store: F,
+        mut store: impl FnMut(T, f64),
     ) {
-        // A copy that the compiler can keep in registers.
-        let mut local = rng.clone();
         macro_rules! each {
-            ($draw:expr) => {
-                targets.into_iter().for_each(|target| store(target, $draw))
-            };
+            ($local:ident, $draw:expr) => {{
+                // A copy that the compiler can keep in registers.
+                let mut $local = rng.clone();
+                targets.into_iter().for_each(|target| store(target, $draw));
+                *rng = $local;
+            }};
         }
-        let exponential = |rng: &mut Rng| rng.sample::<f64, _>(Exp1);
+        let (mean, exponential) = (self.mean, Exponential::default());
         match self.shape {
-            Shape::Constant => each!(self.mean),
-            Shape::Exponential => {
-                let (mean, mut own) = (self.mean, InlinedRng::<F>::new(local));
-                each!(mean * own.sample::<f64, _>(Exp1));
-                local = own.into_inner();
-            }
+            Shape::Constant => targets.into_iter().for_each(|target| store(target, mean)),
+            Shape::Exponential => each!(local, mean * exponential.draw(&mut local)),
             Shape::Lognormal { mu, sigma } => {
-                each!((mu + sigma * local.sample::<f64, _>(StandardNormal)).exp());
+                each!(local, (mu + sigma * local.sample::<f64, _>(StandardNormal)).exp());
             }
-            Shape::Uniform { min, width } => each!(min + width * local.random::<f64>()),
-            Shape::Gamma(ref gamma) => each!(gamma.sample(&mut local)),
+            Shape::Uniform { min, width } => each!(local, min + width * local.random::<f64>()),
+            Shape::Gamma(ref gamma) => each!(local, gamma.sample(&mut local)),
             Shape::Weibull { scale, inverse_shape } => {
-                each!(scale * exponential(&mut local).powf(inverse_shape));
+                each!(local, scale * exponential.draw(&mut local).powf(inverse_shape));
             }
             Shape::Pareto { min, inverse_shape } => {
-                each!(min * (exponential(&mut local) * inverse_shape).exp());
+                each!(local, min * (exponential.draw(&mut local) * inverse_shape).exp());
             }
-            Shape::Mixture(ref parts) => each!(sample_mixture(parts, &mut local)),
-            Shape::Empirical(ref all) => each!(all[local.random_range(0..all.len())] as f64),
+            Shape::Mixture(ref parts) => each!(local, sample_mixture(parts, &mut local)),
+            Shape::Empirical(ref all) => each!(local, all[local.random_range(0..all.len())] as f64),
         }
-        *rng = local;
     }
 }
 

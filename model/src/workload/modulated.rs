@@ -4,11 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use rand::RngExt;
-use rand_distr::Exp1;
 
 use super::arrivals::Process;
 use super::{Distribution, RateState, RateStep};
-use crate::random::Rng;
+use crate::random::{Exponential, Rng};
 use crate::time::{HORIZON, NEVER, Nanos, SECOND, whole};
 
 /// Yields a rate, step by step, for ever.
@@ -40,7 +39,7 @@ impl<R: Rate> Modulated<R> {
 impl<R: Rate> Process for Modulated<R> {
     #[inline]
     fn next(&mut self, rng: &mut Rng) -> Nanos {
-        self.used += rng.sample::<f64, _>(Exp1);
+        self.used += Exponential::default().draw(rng);
         while self.used >= self.area {
             if self.start + self.length >= self.end {
                 return NEVER;
@@ -84,7 +83,7 @@ impl Rate for Markov<'_> {
     fn next_step(&mut self, _: Nanos, rng: &mut Rng) -> RateStep {
         let state = self.states[self.visits % self.states.len()];
         self.visits += 1;
-        flat(state.rate, whole(state.stay as f64 * rng.sample::<f64, _>(Exp1)))
+        flat(state.rate, whole(state.stay as f64 * Exponential::default().draw(rng)))
     }
 }
 

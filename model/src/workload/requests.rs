@@ -41,7 +41,7 @@ impl Request {
 
 /// The requests of one replication, in order of arrival.
 pub struct Requests<'a> {
-    /// `block[taken]` is next. After the last request comes one that arrives [`NEVER`].
+    /// `block[taken]` is next. After the last request of a block comes one that arrives [`NEVER`].
     block: Box<[Request; BLOCK]>,
     taken: usize,
     drawn: u64,
@@ -76,17 +76,24 @@ impl<'a> Requests<'a> {
         requests
     }
 
-    /// The next request. Once there are no more, its arrival is [`NEVER`].
+    /// The arrival of the next request. [`NEVER`] calls for [`Self::refill`].
     #[inline(always)]
-    pub(crate) fn peek(&self) -> &Request {
-        &self.block[self.taken % BLOCK]
+    pub(crate) fn next_arrival(&self) -> Nanos {
+        self.block[self.taken % BLOCK].arrival
     }
 
-    /// Moves past a request that [`Self::peek`] showed to be real.
+    /// The next request, which must not arrive [`NEVER`], and the new [`Self::next_arrival`].
     #[inline(always)]
-    pub(crate) fn advance(&mut self) {
+    pub(crate) fn pop(&mut self) -> (&Request, Nanos) {
+        let request = &self.block[self.taken % BLOCK];
         self.taken += 1;
-        if self.taken == BLOCK {
+        (request, self.next_arrival())
+    }
+
+    /// Follows a block that is used up with the next, unless it was the last.
+    #[inline]
+    pub(crate) fn refill(&mut self) {
+        if self.taken == BLOCK - 1 {
             self.draw_block();
         }
     }
@@ -96,7 +103,7 @@ impl<'a> Requests<'a> {
         let workload = self.workload;
         let first = self.drawn;
         let left = workload.requests.unwrap_or(2 * limits::REQUESTS) - first;
-        let block = &mut self.block[..left.min(BLOCK as u64) as usize];
+        let block = &mut self.block[..left.min(BLOCK as u64 - 1) as usize];
         self.process.fill(&mut self.arrival_rng, block);
         let end = workload.duration.unwrap_or(HORIZON);
         let count = match block.last() {
@@ -133,9 +140,7 @@ impl<'a> Requests<'a> {
             column.block.iter_mut().for_each(|to| to.memory = to.memory.min(limits::WORKER_MEMORY));
         }
 
-        if let Some(after_last) = self.block.get_mut(count) {
-            after_last.arrival = NEVER;
-        }
+        self.block[count].arrival = NEVER;
         self.drawn += count as u64;
         self.taken = 0;
     }
@@ -145,11 +150,8 @@ impl Iterator for Requests<'_> {
     type Item = Request;
 
     fn next(&mut self) -> Option<Request> {
-        let request = *self.peek();
-        (request.arrival != NEVER).then(|| {
-            self.advance();
-            request
-        })
+        self.refill();
+        (self.next_arrival() != NEVER).then(|| *self.pop().0)
     }
 }
 
