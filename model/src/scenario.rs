@@ -14,12 +14,14 @@ mod work;
 
 pub use source::{Files, Source};
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::input::{InputError, nearest};
 use crate::machine::Machine;
-use crate::strategy::Policy;
+use crate::strategy::{Policy, Strategy};
 use crate::time::Nanos;
 use crate::workload::Workload;
 
@@ -47,6 +49,7 @@ pub struct Scenario {
     pub resolved: Value,
     /// Things about the input that its author should know, in sentences.
     pub notes: Vec<String>,
+    shared_rules: contenders::Rules,
 }
 
 /// A named strategy with the rules of its pool.
@@ -185,6 +188,32 @@ impl Scenario {
     /// Reads a scenario from TOML text. Paths in it are relative to the current directory.
     pub fn parse(text: &str) -> Result<Self, InputError> {
         Source::new("scenario", text, Files::Folder(".".into())).load(&[])
+    }
+
+    /// Adds a strategy of your own, under the scenario's `[workers]`, `[queue]` and `[clients]`.
+    /// `make` is called for each replication.
+    pub fn add_strategy<S: Strategy>(
+        &mut self,
+        name: &str,
+        make: impl Fn() -> S + Send + Sync + 'static,
+    ) -> Result<(), InputError> {
+        if self.contenders.iter().any(|contender| contender.name == name) {
+            return Err(
+                InputError::new(format!("two strategies are named `{name}`")).remedy("rename one")
+            );
+        }
+        let (workers, queue, clients) = self.shared_rules;
+        let policy = Policy::Custom(Arc::new(move || Box::new(make())));
+        let settings = Map::from_iter([("kind".to_owned(), "custom".into())]);
+        self.contenders.push(Contender {
+            name: name.to_owned(),
+            policy,
+            settings,
+            workers,
+            queue,
+            clients,
+        });
+        Ok(())
     }
 
     /// Keeps only the strategies with these names.

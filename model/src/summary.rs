@@ -149,7 +149,14 @@ pub fn differences<'a>(rows: impl IntoIterator<Item = (&'a Row, &'a Summary)>) -
         let difference = |metric: &str| {
             let pairs = summary.series(metric).into_iter().zip(baseline.series(metric));
             let gaps: Vec<f64> = pairs.filter_map(|(ours, theirs)| Some(ours? - theirs?)).collect();
-            (metric.to_owned(), intervals::of_mean(&gaps))
+            // The value is the difference of the two rows' own, unless those cover other requests.
+            let estimate = match row.value(metric).zip(base_row.value(metric)) {
+                Some((ours, theirs)) if row.replications == base_row.replications => {
+                    intervals::around(ours - theirs, gaps.iter().map(|gap| gap - (ours - theirs)))
+                }
+                _ => intervals::of_mean(&gaps),
+            };
+            (metric.to_owned(), estimate)
         };
         differences.push(Difference {
             strategy: row.strategy.clone(),

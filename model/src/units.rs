@@ -66,7 +66,10 @@ pub fn format_number(value: f64) -> String {
     }
     if value.abs() >= 999.5 {
         let sign = if value < 0.0 { "-" } else { "" };
-        return format!("{sign}{}", format_count(value.abs().round() as u64));
+        return match value.abs() < 1e18 {
+            true => format!("{sign}{}", format_count(value.abs().round() as u64)),
+            false => format!("{value:.2e}"),
+        };
     }
     // The factor makes 9.996 count as two digits before the point, as it will once rounded.
     let decimals = 2.0 - (value.abs() * 1.0005).log10().floor();

@@ -6,13 +6,13 @@ use super::section::{Read, Section};
 use super::values::{
     count, duration, number, one_of, optional, positive_duration, positive_size, text, worker_size,
 };
+use super::work::millionths;
 use super::{
     ClientRules, Contender, Order, Pick, ProcessStart, QueueRules, WorkerKind, WorkerRules,
 };
 use crate::limits;
 use crate::machine::Machine;
 use crate::strategy::{BudgetRules, Fixed, PerRequest, Policy, Watermark};
-use crate::workload::CORE;
 
 type ReadPolicy = fn(&Section<'_>, &Machine) -> Read<Policy>;
 
@@ -24,9 +24,10 @@ const KINDS: [(&str, (ReadPolicy, &[&str])); 4] = [
     ("budget", (budget, &["cpus", "memory", "order"])),
 ];
 
-type Rules = (WorkerRules, QueueRules, ClientRules);
+pub(super) type Rules = (WorkerRules, QueueRules, ClientRules);
 
-pub(super) fn read(top: &mut Section<'_>, machine: &Machine) -> Read<Vec<Contender>> {
+/// The strategies, and the rules that they share unless they override them.
+pub(super) fn read(top: &mut Section<'_>, machine: &Machine) -> Read<(Vec<Contender>, Rules)> {
     let shared = rules(top, Rules::default())?;
     let sections = top.sections("strategy")?;
     if !(1..=limits::STRATEGIES).contains(&sections.len()) {
@@ -61,7 +62,7 @@ pub(super) fn read(top: &mut Section<'_>, machine: &Machine) -> Read<Vec<Contend
             own_keys.map(|(key, value)| (key.clone(), serde_json::json!(value))).collect();
         contenders.push(Contender { name, policy, settings, workers, queue, clients });
     }
-    Ok(contenders)
+    Ok((contenders, shared))
 }
 
 /// Each entry's `name`, or else its kind, with -2, -3 and so on where that is taken.
@@ -125,7 +126,7 @@ fn budget(section: &Section<'_>, machine: &Machine) -> Read<Policy> {
     let cpus = section.get("cpus", optional(number(1e-6..=limits::WORKERS.into())))?;
     let cpus = cpus.unwrap_or(machine.cpus.map(f64::from));
     Ok(Policy::Budget(BudgetRules {
-        cores: cpus.map(|cpus| (cpus * CORE as f64).round() as u64),
+        cores: cpus.map(millionths),
         memory: section.get("memory", optional(positive_size))?.unwrap_or(machine.memory),
         backfill: section
             .get("order", one_of(&[("fifo", false), ("backfill", true)]))?

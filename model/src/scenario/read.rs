@@ -52,7 +52,7 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
         return Err(top.problem("warmup", cause, "shorten `warmup` or lengthen `duration`"));
     }
     let machine = machine(&mut top, &workload)?;
-    let contenders = contenders::read(&mut top, &machine)?;
+    let (contenders, shared_rules) = contenders::read(&mut top, &machine)?;
     let has_jitter = contenders.iter().any(|contender| {
         let (clients, workers) = (contender.clients, contender.workers);
         (clients.retries > 0 && clients.jitter > 0.0) || workers.max_requests_jitter > 0
@@ -73,6 +73,7 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
         replications,
         machine,
         contenders,
+        shared_rules,
         resolved,
         notes,
     };

@@ -90,9 +90,14 @@ pub(super) fn classes(
     let finish = |(class, cores): Draft| {
         let work = class.cpu.mean() + class.io.mean();
         let cores = cores.unwrap_or(if work > 0.0 { class.cpu.mean() / work } else { 0.0 });
-        Class { share: class.share / total, cores: (cores * CORE as f64).round() as u64, ..class }
+        Class { share: class.share / total, cores: millionths(cores), ..class }
     };
     Ok(drafts.into_iter().map(finish).collect())
+}
+
+/// Rounds down, so that three requests of 2/3 fit two processors. The allowance keeps 0.3 whole.
+pub(super) fn millionths(processors: f64) -> u64 {
+    (processors * CORE as f64 * (1.0 + 1e-14)) as u64
 }
 
 fn read_work(

@@ -74,7 +74,8 @@ impl Delays {
         replications.iter().for_each(|delays| total.absorb(delays));
         let (resource, held_up) = total.largest();
         let is_common = |count: u64| count > counts.arrived / 100;
-        if counts.killed > 0 && is_common(counts.failed) && counts.failed >= counts.rejected {
+        let kills = trial.scenario.machine.kills_above().is_some() && counts.killed > 0;
+        if kills && is_common(counts.failed) && counts.failed >= counts.rejected {
             Some(Resource::Memory)
         } else if held_up > 0.05 * total.served {
             Some(resource)

@@ -136,9 +136,9 @@ impl Pooled {
                 let spread = intervals::around(value, deviations);
                 // That is too narrow if few replications meet a long queue. So the interval also
                 // spans Woodruff's: the percentiles at the ends of the interval for the share.
-                let reach = self.tails[time as usize].reach(bucket.high).unwrap_or(0.0);
-                let least = durations.percentile((share - reach).max(0.0))?.low;
-                let most = durations.percentile((share + reach).min(1.0))?.high;
+                let [down, up] = self.tails[time as usize].reach(bucket.high).unwrap_or_default();
+                let least = durations.percentile((share - down).max(0.0))?.low;
+                let most = durations.percentile((share + up).min(1.0))?.high;
                 let beyond = durations.count() as f64 * (1.0 - share);
                 Estimate {
                     value: Some(value),

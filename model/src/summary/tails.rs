@@ -26,8 +26,8 @@ impl Tails {
         self.replications += later.replications;
     }
 
-    /// Half the width of the 95% interval for the pooled share of values above `threshold`.
-    pub fn reach(&self, threshold: f64) -> Option<f64> {
+    /// How far the 95% interval for the pooled share of values above `threshold` reaches down and up.
+    pub fn reach(&self, threshold: f64) -> Option<[f64; 2]> {
         let count_above = |buckets: &Vec<(Nanos, u64)>, least: f64| {
             let above = buckets.iter().filter(|(start, _)| *start as f64 > least);
             above.map(|(_, count)| count).sum::<u64>() as f64
@@ -36,7 +36,14 @@ impl Tails {
         let (kept, total) = (self.kept.len() as f64, counts(-1.0).sum::<f64>().max(1.0));
         let share = counts(threshold).sum::<f64>() / total;
         let deviation = |(above, all): (f64, f64)| (above - share * all) / (total / kept);
-        let spread = intervals::around(0.0, counts(threshold).zip(counts(-1.0)).map(deviation));
-        Some(spread.ci_high? * (kept / self.replications as f64).sqrt())
+        let deviations = || counts(threshold).zip(counts(-1.0)).map(deviation);
+        let replications = self.replications as f64;
+        let reach = intervals::around(0.0, deviations()).ci_high? * (kept / replications).sqrt();
+        // A few replications with a long queue supply most of the share, so a sample tends to show
+        // too little of it. Johnson's (1978) correction for skew, at t = 2, lengthens that arm.
+        let moment =
+            |power| deviations().map(|deviation| deviation.powi(power)).sum::<f64>() / kept;
+        let skew = (moment(3) / moment(2).powf(1.5)).max(0.0);
+        Some([reach, reach * (1.0 + 0.75 * skew / replications.sqrt())])
     }
 }

@@ -32,11 +32,12 @@ pub fn costs(entries: &[Entry<'_>]) -> Table {
     Table::of_entries("Inside the measured runs", &real)
         .metric("generator\nlag p99", "generator_lag_p99_s")
         .metric("lag\nmax", "generator_lag_max_s")
-        .metric("queue\nwait", "wait_mean_s")
+        .metric("queue\nwait", "queue_wait_mean_s")
         .metric("service\ntime", "service_mean_s")
         .metric("CPU\ntime", "cpu_time_s")
         .metric("context\nswitches", "context_switches")
         .metric("page\nfaults", "page_faults")
         .metric("peak\nRSS", "rss_peak_bytes")
+        .metric("taken by\nothers", "host_interference_share")
         .finish()
 }

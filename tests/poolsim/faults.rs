@@ -1,0 +1,203 @@
+//! Things that go wrong during `bench`, and what is left afterwards.
+
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+
+use procfs::process::{Process, all_processes};
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::{Folder, Ran, eventually};
+
+/// Two requests that would take an hour.
+const STUCK: &str = "requests = 2\narrivals.kind = 'at-once'\nwork.io = '1h'\nstrategy = [{ kind = 'fixed', size = 2 }]";
+
+/// The live processes with this name that work in `folder`, as all of the program's do.
+fn processes(folder: &Folder, name: &str) -> Vec<i32> {
+    let inside = folder.path("").canonicalize().unwrap();
+    let is_wanted = |process: &Process| {
+        process.cwd().is_ok_and(|cwd| cwd == inside)
+            && process.stat().is_ok_and(|stat| stat.comm.starts_with(name))
+    };
+    all_processes().unwrap().flatten().filter(is_wanted).map(|process| process.pid).collect()
+}
+
+fn await_processes(folder: &Folder, name: &str, count: usize) -> Vec<i32> {
+    eventually(&format!("{count} of `{name}`"), || {
+        Some(processes(folder, name)).filter(|found| found.len() == count)
+    })
+}
+
+fn send(process: i32, signal: Signal) {
+    kill_process(Pid::from_raw(process).unwrap(), signal).unwrap();
+}
+
+fn finish(child: Child) -> Ran {
+    child.wait_with_output().unwrap().into()
+}
+
+#[test]
+fn a_killed_worker_fails_only_its_request_and_is_replaced() {
+    let folder = Folder::with(
+        "requests = 6\narrivals.kind = 'at-once'\nstrategy = [{ kind = 'fixed', size = 2 }]",
+    );
+    let kill_own_worker = "[ $POOLSIM_ID != 1 ] || kill -9 $PPID";
+    let counts =
+        finish(folder.bench("--on process --command").arg(kill_own_worker).spawn().unwrap())
+            .last_row()
+            .counts;
+    assert_eq!((counts.completed, counts.failed, counts.killed, counts.spawned), (5, 1, 1, 1));
+}
+
+#[test]
+fn the_ledger_balances_when_workers_are_killed_at_any_moment() {
+    let folder = Folder::with(
+        "duration = '2s'\narrivals = { kind = 'poisson', rate = 2000 }\nwork = { cpu = '20us', io = '200us' }\n\
+         machine = { cpus = 1, io_slots = 2 }\nstrategy = [{ kind = 'fixed', size = 4 }]",
+    );
+    let mut child = folder.bench("--on process").spawn().unwrap();
+    for _ in 0..30 {
+        let victim = eventually("a worker", || {
+            processes(&folder, "pool-worker").pop().or(child.try_wait().unwrap().map(|_| 0))
+        });
+        _ = Pid::from_raw(victim).map(|victim| kill_process(victim, Signal::KILL));
+        std::thread::sleep(std::time::Duration::from_millis(7));
+    }
+    let counts = finish(child).last_row().counts;
+    assert!(counts.killed > 0 && counts.failed <= counts.killed, "{counts:?}");
+    assert_eq!((counts.arrived, counts.spawned), (counts.completed + counts.failed, counts.killed));
+}
+
+#[test]
+fn nothing_outlives_a_harness_that_is_killed() {
+    for (arguments, waiting) in [
+        (&["--on", "process"][..], "pool-worker"),
+        (&["--on", "process", "--set", "workers.start=exec"], "pool-worker"),
+        (&["--on", "process", "--command", "sleep 600; true"], "sleep"),
+        (&["--on", "thread", "--command", "sleep 600; true"], "sleep"),
+    ] {
+        let folder = Folder::with(STUCK);
+        let mut child =
+            folder.bench("--per-request requests.csv --out out").args(arguments).spawn().unwrap();
+        await_processes(&folder, waiting, 2);
+        child.kill().unwrap();
+        child.wait().unwrap();
+        await_processes(&folder, "", 0);
+        assert_eq!(folder.list(""), ["free.json", "s.toml"]);
+    }
+}
+
+#[test]
+fn a_killed_nursery_ends_the_run_with_its_workers() {
+    let folder = Folder::with(STUCK);
+    let child = folder.bench("--on process --command").arg("sleep 600; true").spawn().unwrap();
+    await_processes(&folder, "sleep", 2);
+    send(await_processes(&folder, "pool-nursery", 1)[0], Signal::KILL);
+    assert_eq!(finish(child).exits(3).says("was killed").last_row().counts.unfinished, 2);
+    await_processes(&folder, "", 0);
+}
+
+#[test]
+fn ctrl_c_keeps_the_results_so_far() {
+    let folder = Folder::with(STUCK);
+    let command = "[ $POOLSIM_ID = 0 ] || sleep 600";
+    let child = folder
+        .bench("--on process --out out --set strategy.fixed.size=1 --command")
+        .arg(command)
+        .spawn()
+        .unwrap();
+    await_processes(&folder, "sleep", 1);
+    send(child.id() as i32, Signal::INT);
+    let row = finish(child).exits(130).last_row();
+    assert_eq!((row.valid, row.counts.completed, row.counts.unfinished), (false, 1, 1));
+    assert!(folder.read("out/results.json").contains("interrupted"));
+    await_processes(&folder, "", 0);
+}
+
+#[test]
+fn a_stuck_run_ends_by_its_deadline() {
+    let ran = finish(Folder::with(STUCK).bench("--deadline 300ms").spawn().unwrap())
+        .exits(3)
+        .says("deadline");
+    assert!(ran.results().results.iter().skip(1).step_by(2).all(|row| row.counts.unfinished == 2));
+}
+
+#[test]
+fn a_strategy_that_would_endanger_the_host_is_stopped_and_the_others_go_on() {
+    for (greed, reason) in [("", "asked for more than"), ("workers.memory = '1TB'", "can spare")] {
+        let folder = Folder::with(&format!(
+            "requests = 50_000\narrivals.kind = 'at-once'\nworkers.create_time = '1ms'\n\
+             [[strategy]]\nkind = 'per-request'\n{greed}\n[[strategy]]\nkind = 'fixed'\nsize = 1\nqueue.capacity = 9"
+        ));
+        let rows = finish(folder.bench("--on process").spawn().unwrap())
+            .exits(3)
+            .says(reason)
+            .results()
+            .results;
+        assert!(!rows[1].valid && rows[1].counts.unfinished > 0 && rows[1].counts.spawned <= 4096);
+        assert_eq!(rows[3].counts.completed, 10);
+    }
+}
+
+#[test]
+fn a_refused_creation_is_counted_and_the_run_goes_on() {
+    // Root is exempt from the limit on tasks, so the program runs as a user that has no others. Any
+    // other user's own tasks would count, so for them a worker's memory is what cannot be had.
+    let folder = Folder::with(
+        "requests = 40\narrivals = { kind = 'constant', rate = 100 }\nwork.io = '150ms'\nstrategy = [{ kind = 'per-request', max = 12 }]",
+    );
+    std::fs::copy(env!("CARGO_BIN_EXE_poolsim"), folder.path("poolsim")).unwrap();
+    std::fs::set_permissions(folder.path(""), std::os::unix::fs::PermissionsExt::from_mode(0o755))
+        .unwrap();
+    let is_root = rustix::process::getuid().is_root();
+    for kind in if is_root { &["thread", "process"][..] } else { &["thread"] } {
+        let (limit, more) = match is_root {
+            true => (
+                "ulimit -u 24; for i in $(seq 12); do sleep 30 >&- 2>&- & done; trap 'kill $(jobs -p); wait' EXIT",
+                "",
+            ),
+            false => ("ulimit -v 600000; export MALLOC_ARENA_MAX=1", "--set workers.memory=100MB"),
+        };
+        let script = format!(
+            "{limit}; ./poolsim bench s.toml --calibration free.json --format json --runs 1 --jobs 1 --on {kind} {more}"
+        );
+        let mut shell = Command::new("bash");
+        shell.args(["-c", &script]).current_dir(folder.path(""));
+        if is_root {
+            shell.uid(1_000_000 + std::process::id());
+        }
+        let counts = Ran::from(shell.output().unwrap()).says("refused to create").last_row().counts;
+        assert!(counts.completed > 0 && counts.spawn_failures > 0, "{counts:?}");
+        assert_eq!((counts.failed, counts.completed + counts.failed), (counts.spawn_failures, 40));
+    }
+}
+
+#[test]
+fn a_generator_that_falls_behind_makes_the_run_not_valid() {
+    let folder = Folder::with(
+        "duration = '2s'\narrivals = { kind = 'constant', rate = 100 }\nwork.io = '1ms'\nstrategy = [{ kind = 'fixed', size = 2 }]",
+    );
+    let child = folder.bench("--on process --command").arg("echo >> served").spawn().unwrap();
+    eventually("the first request", || folder.path("served").exists().then_some(()));
+    send(child.id() as i32, Signal::STOP);
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    send(child.id() as i32, Signal::CONT);
+    let row = finish(child).exits(3).says("fell behind").last_row();
+    assert_eq!(row.counts.completed, 200);
+}
+
+#[test]
+fn a_busy_host_makes_the_run_not_valid() {
+    let folder = Folder::with(
+        "duration = '1s'\narrivals = { kind = 'constant', rate = 10 }\nwork.cpu = '5ms'\nmachine.cpus = 1\nstrategy = [{ kind = 'fixed', size = 2 }]",
+    );
+    let is_over = std::sync::atomic::AtomicBool::new(false);
+    let ran = std::thread::scope(|scope| {
+        for _ in 0..2 * std::thread::available_parallelism().unwrap().get() {
+            scope.spawn(|| while !is_over.load(std::sync::atomic::Ordering::Relaxed) {});
+        }
+        let output = folder.bench("--on thread").output();
+        is_over.store(true, std::sync::atomic::Ordering::Relaxed);
+        output
+    });
+    Ran::from(ran.unwrap()).exits(3).says("other programs took");
+}

@@ -1,0 +1,11 @@
+//! End-to-end tests, through the program and the library.
+//!
+//! Tests of real workers assert counts, order and generous bounds: the host may be busy.
+
+mod bench;
+mod commands;
+mod drivers;
+mod faults;
+mod output;
+mod real_work;
+mod support;
