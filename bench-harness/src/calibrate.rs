@@ -10,10 +10,10 @@ use poolsim_model::time::{Nanos, seconds};
 use poolsim_model::{Scenario, Trial};
 
 use crate::host::Placement;
-use crate::worker::{Region, TIME_SLICE};
+use crate::worker::Region;
 use crate::{Error, RunOptions, clock, describe_host, failed_to, measure};
 
-/// Takes about two seconds, and is best done on a quiet machine.
+/// Takes about four seconds, and is best done on a quiet machine.
 pub fn calibrate() -> Result<Calibration, Error> {
     let (thread, sleep_overshoot_s) = worker_costs(r#"kind = "thread""#)?;
     let (fork, _) = worker_costs(r#"kind = "process""#)?;
@@ -27,7 +27,6 @@ pub fn calibrate() -> Result<Calibration, Error> {
         fork,
         exec,
         switch_s: one_cpu.among_workers(switch_cost)?,
-        time_slice_s: seconds(TIME_SLICE),
         sleep_overshoot_s,
         touch_mib_s,
         release_mib_s,
@@ -48,7 +47,7 @@ fn worker_costs(workers: &str) -> Result<(WorkerCosts, f64), Error> {
     // Far enough apart for the processors to fall idle, as they do between real requests.
     const SPACED: &str = r#"{ kind = "constant", rate = 200 }"#;
     const AT_ONCE: &str = r#"{ kind = "at-once" }"#;
-    const REQUESTS: u32 = 40;
+    const REQUESTS: u32 = 60;
     const WAIT_S: f64 = 0.002;
     let probe = |arrivals: &str, io_s: f64, strategy: &str| {
         probe(&format!(
@@ -57,7 +56,7 @@ fn worker_costs(workers: &str) -> Result<(WorkerCosts, f64), Error> {
     };
     let (kept, kept_cpu) = probe(SPACED, WAIT_S, "kind = \"fixed\"\nsize = 2")?;
     let (fresh, fresh_cpu) = probe(SPACED, WAIT_S, "kind = \"per-request\"")?;
-    let (queued, _) = probe(AT_ONCE, WAIT_S / 4.0, "kind = \"fixed\"\nsize = 1")?;
+    let (queued, _) = probe(AT_ONCE, 2.0 * WAIT_S, "kind = \"fixed\"\nsize = 1\n[machine]\ncpus = 1")?;
     let (crowd, _) = probe(AT_ONCE, WAIT_S, "kind = \"per-request\"")?;
 
     let wait =
@@ -104,11 +103,11 @@ fn probe(scenario: &str) -> Result<(Vec<Times>, f64), Error> {
     Ok((requests, measured.summary.series("cpu_time_s")[0].unwrap_or(0.0)))
 }
 
-/// The mean without the slowest tenth, which is where other programs show.
+/// The mean without the slowest twentieth, which is where other programs show.
 fn typical(samples: impl Iterator<Item = f64>) -> f64 {
     let mut samples: Vec<f64> = samples.collect();
     samples.sort_by(f64::total_cmp);
-    samples.truncate((samples.len() * 9).div_ceil(10));
+    samples.truncate((samples.len() * 19).div_ceil(20));
     (samples.iter().sum::<f64>() / samples.len().max(1) as f64).max(0.0)
 }
 

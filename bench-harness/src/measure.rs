@@ -120,7 +120,7 @@ pub fn measure(
         }
     };
     let (supervisor, supervised) =
-        office.occupy(supervisor, || supervise(&office, &placement, &mut look_in));
+        office.occupy(supervisor, || placement.aside(|| supervise(&office, &mut look_in)));
     drop(nursery);
     await_threads(office);
     supervised?;
@@ -169,16 +169,11 @@ fn open_office(trial: &Trial<'_>, work: Work) -> Result<(Arc<Office>, Option<Nur
 }
 
 /// Runs the supervisor on a thread of its own, while this one calls `look_in` for a reason to stop.
-fn supervise(
-    office: &Office,
-    placement: &Placement,
-    look_in: &mut dyn FnMut() -> Option<String>,
-) -> Result<(), Error> {
+fn supervise(office: &Office, look_in: &mut dyn FnMut() -> Option<String>) -> Result<(), Error> {
     thread::scope(|scope| {
         let (alive, ended) = mpsc::channel::<()>();
         let supervise = move || {
             let _alive = alive;
-            placement.move_to_spare();
             clock::sleep_precisely();
             office.supervise();
         };

@@ -4,7 +4,6 @@ mod command;
 mod compute;
 mod region;
 
-pub(crate) use compute::TIME_SLICE;
 pub(crate) use region::Region;
 
 use std::io;
@@ -59,7 +58,7 @@ impl Orders {
             overhead: trial.costs.overhead,
             has_device: machine.io_slots.is_some(),
             cpus: machine.cpus.unwrap_or(u32::MAX),
-            switching: machine.switching().unwrap_or(0.0),
+            switching: trial.costs.switching,
             paging_cost: machine.paging_cost,
         }
     }

@@ -24,8 +24,6 @@ pub struct Calibration {
     pub exec: WorkerCosts,
     /// One switch between two workers that share a processor.
     pub switch_s: f64,
-    /// How long a computing worker runs before another gets its processor.
-    pub time_slice_s: f64,
     /// How much later than asked a sleep ends.
     pub sleep_overshoot_s: f64,
     /// Mapping and touching one MiB of fresh memory.
@@ -70,7 +68,6 @@ impl Calibration {
             .flat_map(|of| [of.create_s, of.startup_s, of.life_cpu_s, of.wake_s, of.handover_s]);
         let others = [
             read.switch_s,
-            read.time_slice_s,
             read.sleep_overshoot_s,
             read.touch_mib_s,
             read.release_mib_s,

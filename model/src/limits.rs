@@ -1,4 +1,4 @@
-//! The sizes past which input is refused or a run is stopped. `docs/limits.md` lists them.
+//! The sizes past which input is refused or a run is stopped. The manual states each beside its subject.
 
 use crate::time::{Nanos, SECOND};
 

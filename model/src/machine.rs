@@ -9,7 +9,7 @@ pub use device::Device;
 pub use earliest::Earliest;
 pub use sharing::Sharing;
 
-use crate::time::{MILLISECOND, Nanos};
+use crate::time::Nanos;
 
 /// The `[machine]` keys.
 #[derive(Debug, Clone, Copy)]
@@ -24,8 +24,8 @@ pub struct Machine {
     pub paging_cost: f64,
     /// The cost of a context switch, if stated.
     pub switch_time: Option<Nanos>,
-    /// The computing between two context switches, if stated.
-    pub time_slice: Option<Nanos>,
+    /// The computing between two context switches. Positive.
+    pub time_slice: Nanos,
     /// How many requests make progress in their waiting phase at once. `None` is unlimited.
     pub io_slots: Option<u32>,
     /// Each request waiting for a slot lengthens the work in the slots by this part.
@@ -55,11 +55,6 @@ impl Machine {
     /// How many times as long computing takes while `resident` bytes are held.
     pub fn paging_slowdown(&self, resident: u64) -> f64 {
         1.0 + self.paging_cost * self.paged_out(resident)
-    }
-
-    /// The time lost to context switches for each unit of computing, if their cost is stated.
-    pub fn switching(&self) -> Option<f64> {
-        Some(self.switch_time? as f64 / self.time_slice.unwrap_or(3 * MILLISECOND) as f64)
     }
 
     /// The limit above which workers are killed, if they are.

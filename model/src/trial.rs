@@ -60,7 +60,9 @@ impl<'a> Trial<'a> {
         };
         costs.create = workers.create_time.unwrap_or(costs.create);
         costs.startup = workers.startup_time.unwrap_or(costs.startup);
-        costs.switching = machine.switching().unwrap_or(costs.switching);
+        let measured_switch = calibration.map_or(0.0, |costs| costs.switch_s * SECOND as f64);
+        let switch = machine.switch_time.map_or(measured_switch, |stated| stated as f64);
+        costs.switching = switch / machine.time_slice as f64;
         if let Some(overhead) = workers.request_overhead {
             costs = Costs { overhead, wake: 0, handover: 0, sleep_overshoot: 0, ..costs };
         }
@@ -92,7 +94,7 @@ impl Costs {
             create: nanos(worker.create_s),
             startup: nanos(worker.startup_s) + whole(own_memory(calibration.touch_mib_s)),
             overhead: 0,
-            switching: calibration.switch_s / calibration.time_slice_s.max(1e-6),
+            switching: 0.0,
             life_cpu: nanos(worker.life_cpu_s)
                 + whole(own_memory(calibration.touch_mib_s + calibration.release_mib_s)),
             wake: nanos(worker.wake_s),

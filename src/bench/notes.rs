@@ -39,12 +39,10 @@ pub(super) fn on_costs(trial: &Trial<'_>, calibration: &Calibration) -> Vec<Stri
         WorkerRules { create_time: None, startup_time: None, request_overhead: None, ..stated };
     let contender = Contender { workers: unstated, ..trial.contender.clone() };
     let real = Trial::new(trial.scenario, &contender, trial.kind, Some(calibration)).costs;
-    let switch = poolsim_model::time::whole(calibration.switch_s * 1e9);
     [
         ("workers.create_time", stated.create_time, real.create),
         ("workers.startup_time", stated.startup_time, real.startup),
         ("workers.request_overhead", stated.request_overhead, real.wake + real.sleep_overshoot),
-        ("machine.switch_time", trial.scenario.machine.switch_time, switch),
     ]
     .into_iter()
     .filter_map(|(key, stated, real)| {

@@ -67,10 +67,15 @@ impl Placement {
         })
     }
 
-    /// Moves the calling thread out of the workers' way, if there is room.
-    pub fn move_to_spare(&self) {
+    /// Calls `act` with the calling thread out of the workers' way, if there is room. Threads that
+    /// it starts inherit that.
+    pub fn aside<T>(&self, act: impl FnOnce() -> T) -> T {
+        let before = allowed_cpus();
         // An empty set is refused, which leaves the thread where it is.
         _ = confine(&self.spare);
+        let outcome = act();
+        _ = confine(&before);
+        outcome
     }
 }
 

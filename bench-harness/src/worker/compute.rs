@@ -11,12 +11,13 @@ use crate::board::signal;
 use crate::clock;
 
 /// A computing worker offers its processor this often. Linux's own slices of some milliseconds
-/// would share it in lumps, and keep workers whose wait has ended from finishing.
-pub(crate) const TIME_SLICE: Nanos = 250 * MICROSECOND;
+/// would share it in lumps, and keep workers whose wait has ended from finishing. The
+/// CPU time of these extra switches counts as work, so that they do not add to it.
+const TIME_SLICE: Nanos = 250 * MICROSECOND;
 
 impl Worker<'_> {
     /// Touches the request's memory, then uses `cpu` of this worker's own processor time. Time
-    /// spent on the memory, on switches and on page faults is not work done.
+    /// spent on the memory, on the model's switches and on page faults is not work done.
     pub(super) fn compute(&mut self, request: &Request) -> io::Result<()> {
         if request.cpu == 0 && request.memory == 0 {
             return Ok(());
@@ -26,6 +27,7 @@ impl Worker<'_> {
         let mut counted = clock::thread_cpu();
         self.touch(|worker| &mut worker.request_memory);
         let (mut left, mut used) = (request.cpu, clock::thread_cpu());
+        let mut owed = 0.0;
         while left > 0 && !self.is_called_off() {
             let slice = burn(used, left.min(TIME_SLICE)) - used;
             left = left.saturating_sub(slice);
@@ -34,13 +36,13 @@ impl Worker<'_> {
             if paged_out > 0.0 {
                 used = self.fault(used, whole(slice as f64 * self.orders.paging_cost * paged_out));
             }
-            let is_crowded = self.board.computing.load(Relaxed) > self.orders.cpus;
+            if self.orders.switching > 0.0 && self.board.computing.load(Relaxed) > self.orders.cpus
+            {
+                let slowed = slice as f64 * (1.0 + self.orders.paging_cost * paged_out);
+                used = lose(used, &mut owed, slowed * self.orders.switching);
+            }
             if left > 0 {
                 std::thread::yield_now();
-            }
-            if is_crowded {
-                let slowed = slice as f64 * (1.0 + self.orders.paging_cost * paged_out);
-                used = burn(used, whole(slowed * self.orders.switching));
             }
             self.board.cpu_time.fetch_add(used - std::mem::replace(&mut counted, used), Relaxed);
         }
@@ -65,6 +67,18 @@ impl Worker<'_> {
         }
         used
     }
+}
+
+/// Adds `time` to what is `owed`, and burns that from the processor clock's `since` once it is
+/// long enough to time. Returns that clock.
+fn lose(since: Nanos, owed: &mut f64, time: f64) -> Nanos {
+    *owed += time;
+    if *owed < (20 * MICROSECOND) as f64 {
+        return since;
+    }
+    let used = burn(since, whole(*owed));
+    *owed -= (used - since) as f64;
+    used
 }
 
 /// Computes until this thread's processor clock is `time` past `since`, and returns that clock.

@@ -10,7 +10,7 @@ use super::values::{
 use super::{Contender, FORMAT, Scenario, advice, arrivals, contenders, work};
 use crate::limits;
 use crate::machine::{Machine, OutOfMemory};
-use crate::time::seconds;
+use crate::time::{MILLISECOND, seconds};
 use crate::units::{format_count, format_duration, format_number};
 use crate::workload::{Arrivals, Workload};
 
@@ -133,7 +133,7 @@ fn machine(top: &mut Section<'_>, workload: &Workload) -> Read<Machine> {
         out_of_memory: OutOfMemory::Page,
         paging_cost: 10.0,
         switch_time: None,
-        time_slice: None,
+        time_slice: 3 * MILLISECOND,
         io_slots: None,
         io_slowdown: 0.0,
     };
@@ -154,7 +154,7 @@ fn machine(top: &mut Section<'_>, workload: &Workload) -> Read<Machine> {
         section.update("out_of_memory", &mut machine.out_of_memory, one_of(&outcomes))?;
         section.update("paging_cost", &mut machine.paging_cost, number(0.0..=1e6))?;
         machine.switch_time = section.get("switch_time", duration)?;
-        machine.time_slice = section.get("time_slice", positive_duration)?;
+        section.update("time_slice", &mut machine.time_slice, positive_duration)?;
         section.update("io_slots", &mut machine.io_slots, optional(count(1..=limits::WORKERS)))?;
         section.update("io_slowdown", &mut machine.io_slowdown, number(0.0..=1e3))?;
     }
