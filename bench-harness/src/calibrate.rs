@@ -9,7 +9,7 @@ use poolsim_model::recorder::RequestRecord;
 use poolsim_model::time::{Nanos, seconds};
 use poolsim_model::{Scenario, Trial};
 
-use crate::host::Placement;
+use crate::host::{Placement, on_new_thread};
 use crate::worker::Region;
 use crate::{Error, RunOptions, clock, describe_host, failed_to, measure};
 
@@ -18,19 +18,19 @@ pub fn calibrate() -> Result<Calibration, Error> {
     let (thread, sleep_overshoot_s) = worker_costs(r#"kind = "thread""#)?;
     let (fork, _) = worker_costs(r#"kind = "process""#)?;
     let (exec, _) = worker_costs(r#"kind = "process", start = "exec""#)?;
-    let one_cpu = Placement::last(Some(1));
-    let (touch_mib_s, release_mib_s) = one_cpu.among_workers(memory_costs)?;
+    let one_cpu = Placement::last(Some(1)).workers;
+    let (touch_mib_s, release_mib_s) = on_new_thread(&one_cpu, memory_costs)?;
     Ok(Calibration {
         format: FORMAT,
         host: describe_host(),
         thread,
         fork,
         exec,
-        switch_s: one_cpu.among_workers(switch_cost)?,
+        switch_s: on_new_thread(&one_cpu, switch_cost)?,
         sleep_overshoot_s,
         touch_mib_s,
         release_mib_s,
-        page_fault_s: one_cpu.among_workers(|| Ok(fault_cost()))?,
+        page_fault_s: on_new_thread(&one_cpu, || Ok(fault_cost()))?,
     })
 }
 
@@ -49,15 +49,21 @@ fn worker_costs(workers: &str) -> Result<(WorkerCosts, f64), Error> {
     const AT_ONCE: &str = r#"{ kind = "at-once" }"#;
     const REQUESTS: u32 = 60;
     const WAIT_S: f64 = 0.002;
-    let probe = |arrivals: &str, io_s: f64, strategy: &str| {
+    const CPU_S: f64 = 0.004;
+    let probe = |arrivals: &str, work: &str, strategy: &str| {
         probe(&format!(
-            "requests = {REQUESTS}\narrivals = {arrivals}\nwork.io = \"{io_s}s\"\nworkers = {{ {workers} }}\n[[strategy]]\n{strategy}"
+            "requests = {REQUESTS}\narrivals = {arrivals}\n{work}\nworkers = {{ {workers} }}\nstrategy = [{{ {strategy} }}]"
         ))
     };
-    let (kept, kept_cpu) = probe(SPACED, WAIT_S, "kind = \"fixed\"\nsize = 2")?;
-    let (fresh, fresh_cpu) = probe(SPACED, WAIT_S, "kind = \"per-request\"")?;
-    let (queued, _) = probe(AT_ONCE, 2.0 * WAIT_S, "kind = \"fixed\"\nsize = 1\n[machine]\ncpus = 1")?;
-    let (crowd, _) = probe(AT_ONCE, WAIT_S, "kind = \"per-request\"")?;
+    let waiting = format!("work.io = '{WAIT_S}s'");
+    let computing = format!("work.cpu = '{CPU_S}s'\nmachine.cpus = 1");
+    let kept = probe(SPACED, &waiting, "kind = 'fixed', size = 2")?;
+    let fresh = probe(SPACED, &waiting, "kind = 'per-request'")?;
+    let crowd = probe(AT_ONCE, &waiting, "kind = 'per-request'")?;
+    let queued = probe(AT_ONCE, &computing, "kind = 'fixed', size = 1")?;
+    // The processor never idles, so all the time that is not work goes to the workers' lives.
+    let churn = probe(AT_ONCE, &computing, "kind = 'per-request', max = 24")?;
+    let churn_s = churn.iter().map(|times| times.finish).fold(0.0, f64::max);
 
     let wait =
         |requests: &[Times]| typical(requests.iter().map(|times| times.start - times.arrival));
@@ -68,15 +74,15 @@ fn worker_costs(workers: &str) -> Result<(WorkerCosts, f64), Error> {
     let costs = WorkerCosts {
         create_s,
         startup_s: (wait(&fresh) - create_s - wake_s).max(0.0),
-        life_cpu_s: ((fresh_cpu - kept_cpu) / f64::from(REQUESTS - 2)).max(0.0),
+        life_cpu_s: (churn_s / f64::from(REQUESTS) - CPU_S).max(0.0),
         wake_s,
         handover_s: typical(queued.array_windows().map(|[first, next]| next.start - first.finish)),
     };
     Ok((costs, typical(kept.iter().map(|times| times.finish - times.start - WAIT_S))))
 }
 
-/// Runs a scenario's one strategy. Returns its completed requests, and the processor time used.
-fn probe(scenario: &str) -> Result<(Vec<Times>, f64), Error> {
+/// Runs a scenario's one strategy. Returns its completed requests.
+fn probe(scenario: &str) -> Result<Vec<Times>, Error> {
     let scenario = Scenario::parse(scenario)?;
     let contender = &scenario.contenders[0];
     let trial = Trial::new(&scenario, contender, contender.workers.kind.unwrap_or_default(), None);
@@ -90,7 +96,7 @@ fn probe(scenario: &str) -> Result<(Vec<Times>, f64), Error> {
         }));
     };
     let deadline = Some(std::time::Duration::from_secs(5));
-    let measured = measure(
+    measure(
         &trial,
         0,
         RunOptions { deadline, per_request: Some(&mut keep), ..RunOptions::default() },
@@ -100,7 +106,7 @@ fn probe(scenario: &str) -> Result<(Vec<Times>, f64), Error> {
             "the host would not run the probe's workers",
         )));
     }
-    Ok((requests, measured.summary.series("cpu_time_s")[0].unwrap_or(0.0)))
+    Ok(requests)
 }
 
 /// The mean without the slowest twentieth, which is where other programs show.

@@ -130,7 +130,6 @@ impl Nursery<'_> {
     /// Returns when the supervisor's pipe closes.
     fn serve(&mut self) -> io::Result<()> {
         rustix::thread::set_name(c"pool-nursery")?;
-        clock::sleep_precisely();
         let mut pipe = File::from(io::stdout().as_fd().try_clone_to_owned()?);
         let mut deaths = child_signals()?;
         loop {

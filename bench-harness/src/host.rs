@@ -6,7 +6,7 @@ mod usage;
 
 pub use placement::check_cpus;
 
-pub(crate) use placement::Placement;
+pub(crate) use placement::{Placement, confine, on_new_thread};
 pub(crate) use usage::{ResidentMemory, Usage};
 
 use poolsim_model::results::Host;

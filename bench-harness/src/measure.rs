@@ -15,7 +15,7 @@ use poolsim_model::{Core, InputError, Summary, Trial};
 
 use crate::board::Board;
 use crate::crew::Crew;
-use crate::host::{Capacity, Placement, ResidentMemory, Usage};
+use crate::host::{Capacity, Placement, ResidentMemory, Usage, on_new_thread};
 use crate::nursery::Nursery;
 use crate::supervisor::{Creator, Office, Supervisor, Timings};
 use crate::worker::{Orders, Work};
@@ -90,7 +90,8 @@ pub fn measure(
 
     let usage_before = Usage::read(&placement);
     let mut resident = ResidentMemory::new(on_processes);
-    let (office, nursery) = placement.among_workers(|| open_office(&trial, work))?;
+    let orders = Orders::new(&trial, work, &placement);
+    let (office, nursery) = on_new_thread(&placement.spare, || open_office(&trial, orders))?;
     let crew = Crew::new(office.board.clone(), &trial, capacity.memory);
     let initial_bytes = u64::from(core.pool().workers()) * trial.contender.workers.memory;
     let supervisor = Supervisor::new(core, crew, initial_bytes);
@@ -143,11 +144,13 @@ impl WithStrategy for Boxed {
 }
 
 /// Starts whoever creates the workers. Commands need the nursery's process group even on threads.
-fn open_office(trial: &Trial<'_>, work: Work) -> Result<(Arc<Office>, Option<Nursery>), Error> {
-    clock::sleep_precisely();
+fn open_office(
+    trial: &Trial<'_>,
+    mut orders: Orders,
+) -> Result<(Arc<Office>, Option<Nursery>), Error> {
+    clock::be_prompt();
     let on_processes = trial.kind == WorkerKind::Process;
     let (board, file) = Board::create(on_processes).map_err(failed_to("create shared memory"))?;
-    let mut orders = Orders::new(trial, work);
     let execs = trial.contender.workers.start == ProcessStart::Exec;
     let (nursery, pipe) = (on_processes || matches!(orders.work, Work::Command(_)))
         .then(|| Nursery::start(file, orders.clone(), execs))
@@ -174,7 +177,7 @@ fn supervise(office: &Office, look_in: &mut dyn FnMut() -> Option<String>) -> Re
         let (alive, ended) = mpsc::channel::<()>();
         let supervise = move || {
             let _alive = alive;
-            clock::sleep_precisely();
+            clock::be_prompt();
             office.supervise();
         };
         let thread = thread::Builder::new().name("pool-supervisor".into());

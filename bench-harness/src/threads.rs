@@ -13,7 +13,7 @@ use crate::supervisor::Office;
 use crate::worker::{Orders, Worker};
 
 /// Starts the thread that creates a worker, one at a time, for each mailbox number it is sent. It
-/// and its workers run on the calling thread's processors.
+/// runs on the calling thread's processors.
 pub(crate) fn start_creator(
     office: Arc<Office>,
     orders: Orders,

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::board::{self, BRIEF, Board, Report, signal};
 use crate::clock;
+use crate::host::{Placement, confine};
 
 /// What a real worker does with a request.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -39,6 +40,7 @@ pub(crate) struct Orders {
     pub work: Work,
     /// The process group that is killed when the run ends, for commands to join.
     pub group: i32,
+    processors: Vec<usize>,
     memory: u64,
     overhead: Nanos,
     has_device: bool,
@@ -49,11 +51,12 @@ pub(crate) struct Orders {
 }
 
 impl Orders {
-    pub fn new(trial: &Trial<'_>, work: Work) -> Self {
+    pub fn new(trial: &Trial<'_>, work: Work, placement: &Placement) -> Self {
         let machine = &trial.scenario.machine;
         Self {
             work,
             group: 0,
+            processors: placement.workers.clone(),
             memory: trial.contender.workers.memory,
             overhead: trial.costs.overhead,
             has_device: machine.io_slots.is_some(),
@@ -80,13 +83,17 @@ const CALLED_OFF: u32 = signal::INTERRUPT | signal::EXIT;
 
 impl<'a> Worker<'a> {
     /// Serves requests from mailbox `slot` until told to exit. `tell` carries a report to the
-    /// supervisor. Fails if the worker cannot have its memory.
+    /// supervisor. Fails if the worker cannot have its processors or its memory.
     pub fn live(
         board: &'a Board,
         slot: u32,
         orders: &'a Orders,
         tell: &'a dyn Fn(Report),
     ) -> io::Result<()> {
+        confine(&orders.processors)?;
+        // A thread that yields may forfeit the rest of its turn, which would make sharing uneven.
+        let yields = matches!(orders.work, Work::Synthetic);
+        clock::take_turns_of(if yields { compute::TIME_SLICE } else { 0 });
         let own_memory = Region::new(orders.memory)?;
         let mut worker = Self {
             board,

@@ -41,7 +41,7 @@ pub struct WorkerCosts {
     pub create_s: f64,
     /// From then until it is ready.
     pub startup_s: f64,
-    /// The processor time of creating one and ending it.
+    /// What starting and ending one takes of its own processor.
     pub life_cpu_s: f64,
     /// From a request's arrival until an idle worker starts on it.
     pub wake_s: f64,

@@ -55,7 +55,7 @@ impl<'a> Trial<'a> {
     ) -> Self {
         let (workers, machine) = (&contender.workers, &scenario.machine);
         let mut costs = match calibration {
-            Some(calibration) => Costs::calibrated(calibration, contender, kind),
+            Some(calibration) => Costs::calibrated(calibration, contender, kind, machine.cpus),
             None => Costs::defaults(kind),
         };
         costs.create = workers.create_time.unwrap_or(costs.create);
@@ -85,8 +85,17 @@ impl Costs {
         Self { create, ..Self::default() }
     }
 
-    fn calibrated(calibration: &Calibration, contender: &Contender, kind: WorkerKind) -> Self {
+    fn calibrated(
+        calibration: &Calibration,
+        contender: &Contender,
+        kind: WorkerKind,
+        cpus: Option<u32>,
+    ) -> Self {
         let worker = calibration.of(kind, contender.workers.start);
+        // The creator has a processor of its own only if the workers leave it one, as in the probe.
+        let host_cpus = calibration.host.cpus;
+        let shares_cpus = host_cpus > 1 && cpus.is_some_and(|cpus| cpus >= host_cpus);
+        let life_cpu_s = worker.life_cpu_s + if shares_cpus { worker.create_s } else { 0.0 };
         let nanos = |seconds: f64| whole(seconds * SECOND as f64);
         let per_byte = |per_mib: f64| per_mib * SECOND as f64 / f64::from(1 << 20);
         let own_memory = |per_mib: f64| per_byte(per_mib) * contender.workers.memory as f64;
@@ -95,7 +104,7 @@ impl Costs {
             startup: nanos(worker.startup_s) + whole(own_memory(calibration.touch_mib_s)),
             overhead: 0,
             switching: 0.0,
-            life_cpu: nanos(worker.life_cpu_s)
+            life_cpu: nanos(life_cpu_s)
                 + whole(own_memory(calibration.touch_mib_s + calibration.release_mib_s)),
             wake: nanos(worker.wake_s),
             handover: nanos(worker.handover_s),

@@ -50,7 +50,7 @@ fn table(calibration: &Calibration) -> String {
         line("", &["thread", "fork", "exec"].map(String::from)),
         by_kind("Creating a worker", |of| of.create_s),
         by_kind("Then, until it is ready", |of| of.startup_s),
-        by_kind("CPU time to create and end one", |of| of.life_cpu_s),
+        by_kind("CPU time to start and end one", |of| of.life_cpu_s),
         by_kind("Waking an idle worker", |of| of.wake_s),
         by_kind("From one request to the next", |of| of.handover_s),
         "\n".to_owned(),

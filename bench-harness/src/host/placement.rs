@@ -29,9 +29,8 @@ pub(super) fn allowed_cpus() -> Vec<usize> {
 }
 
 pub(crate) struct Placement {
-    /// For the workers and their creator.
     pub workers: Vec<usize>,
-    /// The rest. If there are none, the supervisor shares with the workers.
+    /// The rest. If there are none, the supervisor and the creator share with the workers.
     pub spare: Vec<usize>,
 }
 
@@ -49,29 +48,11 @@ impl Placement {
         Self { workers, spare }
     }
 
-    /// Calls `start` on a thread confined to the workers' processors. Threads and processes that
-    /// it starts inherit that.
-    pub fn among_workers<T: Send>(
-        &self,
-        start: impl FnOnce() -> Result<T, Error> + Send,
-    ) -> Result<T, Error> {
-        let confined = || {
-            confine(&self.workers).map_err(failed_to("confine workers to their processors"))?;
-            start()
-        };
-        thread::scope(|scope| {
-            let thread = thread::Builder::new()
-                .spawn_scoped(scope, confined)
-                .map_err(failed_to("start a thread"))?;
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
-    }
-
     /// Calls `act` with the calling thread out of the workers' way, if there is room. Threads that
     /// it starts inherit that.
     pub fn aside<T>(&self, act: impl FnOnce() -> T) -> T {
         let before = allowed_cpus();
-        // An empty set is refused, which leaves the thread where it is.
+        // If it is refused, the thread only stays where it is.
         _ = confine(&self.spare);
         let outcome = act();
         _ = confine(&before);
@@ -79,7 +60,29 @@ impl Placement {
     }
 }
 
-fn confine(cpus: &[usize]) -> rustix::io::Result<()> {
+/// Calls `start` on a new thread, confined to `cpus` unless there are none. What that thread
+/// changes about itself passes to the threads and processes that it starts, and not to the caller.
+pub(crate) fn on_new_thread<T: Send>(
+    cpus: &[usize],
+    start: impl FnOnce() -> Result<T, Error> + Send,
+) -> Result<T, Error> {
+    let confined = || {
+        confine(cpus).map_err(failed_to("choose processors"))?;
+        start()
+    };
+    thread::scope(|scope| {
+        let thread = thread::Builder::new()
+            .spawn_scoped(scope, confined)
+            .map_err(failed_to("start a thread"))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// Confines the calling thread to `cpus`, unless there are none.
+pub(crate) fn confine(cpus: &[usize]) -> rustix::io::Result<()> {
+    if cpus.is_empty() {
+        return Ok(());
+    }
     let mut set = CpuSet::new();
     cpus.iter().for_each(|&cpu| set.set(cpu));
     sched_setaffinity(None, &set)

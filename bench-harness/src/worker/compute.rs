@@ -13,7 +13,7 @@ use crate::clock;
 /// A computing worker offers its processor this often. Linux's own slices of some milliseconds
 /// would share it in lumps, and keep workers whose wait has ended from finishing. The
 /// CPU time of these extra switches counts as work, so that they do not add to it.
-const TIME_SLICE: Nanos = 250 * MICROSECOND;
+pub(super) const TIME_SLICE: Nanos = 250 * MICROSECOND;
 
 impl Worker<'_> {
     /// Touches the request's memory, then uses `cpu` of this worker's own processor time. Time
