@@ -19,7 +19,9 @@ const WORKERS: usize = 4;
 const ROUNDS: usize = 7;
 /// Hand-offs are this far apart, so that every pool's workers are asleep.
 const GAP: Duration = Duration::from_millis(2);
-const HANDOFFS: usize = 300;
+const HANDOFFS: usize = 60;
+/// The host's wake-up time drifts from second to second, so these rounds are many and short.
+const HANDOFF_ROUNDS: usize = 61;
 const THREAD_REQUESTS: u64 = 1_000_000;
 const PROCESS_REQUESTS: u64 = 200_000;
 const ECHO: &str = "--echo";
@@ -46,7 +48,7 @@ fn main() {
         GAP.as_secs_f64().recip()
     );
     let handoff = take_turns(
-        ROUNDS,
+        HANDOFF_ROUNDS,
         [
             &|| poolsim(&spaced, WorkerKind::Thread, "handoff_p50_s"),
             &|| handoff(peers[0]),
@@ -71,7 +73,7 @@ fn main() {
         ],
     );
     println!(
-        "{WORKERS} threads (median of {ROUNDS})   hand-off to an idle one   empty requests a second"
+        "{WORKERS} threads                   hand-off to an idle one   empty requests a second"
     );
     for (pool, name) in
         ["poolsim", "rayon", "threadpool", "Tokio's blocking pool"].into_iter().enumerate()

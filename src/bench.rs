@@ -150,7 +150,7 @@ impl<'a> Bench<'a> {
         Self { interrupt: Some(flag), ..self }
     }
 
-    /// Calls `show` as each run begins, and about 20 times a second.
+    /// Calls `show` as each run begins, and about 8 times a second.
     #[must_use]
     pub fn on_progress(self, show: &'a dyn Fn(&BenchProgress<'_>)) -> Self {
         Self { on_progress: Some(show), ..self }
@@ -165,7 +165,10 @@ impl<'a> Bench<'a> {
     /// Does the runs. A row that cannot be trusted has `valid` false and says why.
     pub fn run(mut self) -> Result<Results, Error> {
         let mut measured: Vec<Measured> = self.trials.iter().map(|_| Measured::default()).collect();
-        let mut results = Results { host: Some(describe_host()), ..Results::new(self.scenario) };
+        let mut results = Results {
+            host: Some(describe_host()),
+            ..Results::new(self.scenario, Some(&self.calibration))
+        };
         results.notes.extend(notes::on_method(self.scenario, &self.options.work));
         for (done, planned) in self.schedule.iter().enumerate() {
             let early_end = match self.run_once(done, planned, &mut measured[planned.trial]) {
@@ -187,7 +190,6 @@ impl<'a> Bench<'a> {
             .collect();
         results.differences = differences(rows.iter().map(|(row, summary)| (row, summary)));
         results.results = rows.into_iter().map(|(row, _)| row).collect();
-        results.calibration = Some(self.calibration);
         Ok(results)
     }
 

@@ -9,12 +9,14 @@ use poolsim_model::recorder::RequestRecord;
 use poolsim_model::time::{Nanos, seconds};
 use poolsim_model::{Scenario, Trial};
 
-use crate::host::{Placement, on_new_thread};
+use crate::host::{Placement, Usage, on_new_thread};
 use crate::worker::Region;
 use crate::{Error, RunOptions, clock, describe_host, failed_to, measure};
 
 /// Takes about four seconds, and is best done on a quiet machine.
 pub fn calibrate() -> Result<Calibration, Error> {
+    let everywhere = Placement::last(None);
+    let usage_before = Usage::read(&everywhere);
     let (thread, sleep_overshoot_s) = worker_costs(r#"kind = "thread""#)?;
     let (fork, _) = worker_costs(r#"kind = "process""#)?;
     let (exec, _) = worker_costs(r#"kind = "process", start = "exec""#)?;
@@ -31,6 +33,10 @@ pub fn calibrate() -> Result<Calibration, Error> {
         touch_mib_s,
         release_mib_s,
         page_fault_s: on_new_thread(&one_cpu, || Ok(fault_cost()))?,
+        interference_share: Usage::read(&everywhere)
+            .since(&usage_before)
+            .interference()
+            .unwrap_or(0.0),
     })
 }
 
@@ -69,12 +75,12 @@ fn worker_costs(workers: &str) -> Result<(WorkerCosts, f64), Error> {
         |requests: &[Times]| typical(requests.iter().map(|times| times.start - times.arrival));
     let starts = || crowd.iter().map(|times| times.start);
     let crowd_s = starts().fold(0.0, f64::max) - starts().fold(f64::INFINITY, f64::min);
-    let create_s = (crowd_s / f64::from(REQUESTS - 1)).min(wait(&fresh));
+    let create_s = (crowd_s / (crowd.len() - 1) as f64).min(wait(&fresh));
     let wake_s = wait(&kept);
     let costs = WorkerCosts {
         create_s,
         startup_s: (wait(&fresh) - create_s - wake_s).max(0.0),
-        life_cpu_s: (churn_s / f64::from(REQUESTS) - CPU_S).max(0.0),
+        life_cpu_s: (churn_s / churn.len() as f64 - CPU_S).max(0.0),
         wake_s,
         handover_s: typical(queued.array_windows().map(|[first, next]| next.start - first.finish)),
     };

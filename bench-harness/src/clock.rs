@@ -20,6 +20,14 @@ pub(crate) fn timespec(time: Nanos) -> Timespec {
     Timespec { tv_sec: (time / SECOND) as _, tv_nsec: (time % SECOND) as _ }
 }
 
+/// Sleeps until `has_happened`, or for some seconds.
+pub(crate) fn wait_a_while_for(has_happened: impl Fn() -> bool) {
+    let patience = now() + 3 * SECOND;
+    while !has_happened() && now() < patience {
+        std::thread::sleep(std::time::Duration::from_micros(200));
+    }
+}
+
 /// Has the calling thread's sleeps end on time, where by default Linux lets them run 50 µs over,
 /// and has it get a processor soon after. Threads and processes that it creates inherit this.
 pub(crate) fn be_prompt() {

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::board::{Board, Report, signal};
 use crate::clock;
 use crate::crew::PAUSE_AFTER_REFUSAL;
-use crate::worker::{Orders, Worker};
+use crate::worker::{Orders, Work, Worker};
 
 /// The environment variable that holds a [`Role`].
 pub(crate) const ROLE: &str = "POOLSIM_HELPER_ROLE";
@@ -87,6 +87,10 @@ fn work(board: &Board, slot: u32, orders: &Orders, nursery: i32) -> io::Result<(
         return Ok(());
     }
     rustix::thread::set_name(c"pool-worker")?;
+    if matches!(orders.work, Work::Command(_)) {
+        // Commands would inherit the nursery's mask.
+        mask_child_signal(libc::SIG_UNBLOCK);
+    }
     Worker::live(board, slot, orders, &|report| {
         board.post(slot, report);
         board.ring();
@@ -208,17 +212,25 @@ impl Nursery<'_> {
     }
 }
 
-/// A file that becomes readable when a child has ended.
-fn child_signals() -> io::Result<File> {
-    // SAFETY: the set is initialised before it is read, and `signalfd` returns a new descriptor
-    // that nothing else owns. The default action is restored in case the caller ignored the
-    // signal, which would have the kernel reap children unseen.
+/// Blocks or unblocks the signal that a child has ended, and returns the set that holds it.
+fn mask_child_signal(how: libc::c_int) -> libc::sigset_t {
+    // SAFETY: the set is initialised before it is read. The default action is restored in case the
+    // caller ignored the signal, which would have the kernel reap children unseen.
     unsafe {
         let mut set = std::mem::zeroed();
         libc::sigemptyset(&mut set);
         libc::sigaddset(&mut set, libc::SIGCHLD);
         libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-        libc::sigprocmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
+        libc::sigprocmask(how, &set, std::ptr::null_mut());
+        set
+    }
+}
+
+/// A file that becomes readable when a child has ended.
+fn child_signals() -> io::Result<File> {
+    let set = mask_child_signal(libc::SIG_BLOCK);
+    // SAFETY: `signalfd` only reads the set, and returns a new descriptor that nothing else owns.
+    unsafe {
         match libc::signalfd(-1, &set, libc::SFD_CLOEXEC) {
             -1 => Err(io::Error::last_os_error()),
             descriptor => Ok(File::from_raw_fd(descriptor)),

@@ -22,7 +22,7 @@ use crate::worker::{Orders, Work};
 use crate::{Error, clock, failed_to, threads, validity};
 
 /// How often a run is looked in on.
-const WATCH_PAUSE: Duration = Duration::from_millis(50);
+const WATCH_PAUSE: Duration = Duration::from_millis(125);
 
 /// How to run one replication.
 #[derive(Default)]
@@ -33,7 +33,7 @@ pub struct RunOptions<'a> {
     pub deadline: Option<Duration>,
     /// Setting it stops the run.
     pub interrupt: Option<&'a AtomicBool>,
-    /// Called on the calling thread, about 20 times a second.
+    /// Called on the calling thread, about 8 times a second.
     pub on_progress: Option<&'a dyn Fn(&Progress)>,
     /// Is given each request's record during the run, so it must be quick.
     pub per_request: Option<RequestSink<'a>>,
@@ -123,7 +123,8 @@ pub fn measure(
     let (supervisor, supervised) =
         office.occupy(supervisor, || placement.aside(|| supervise(&office, &mut look_in)));
     drop(nursery);
-    await_threads(office);
+    // Each of the run's threads holds the office. One that is stuck in a closure is left behind.
+    clock::wait_a_while_for(|| Arc::strong_count(&office) == 1);
     supervised?;
     let usage = Usage::read(&placement).since(&usage_before);
 
@@ -189,14 +190,6 @@ fn supervise(office: &Office, look_in: &mut dyn FnMut() -> Option<String>) -> Re
         }
         Ok(())
     })
-}
-
-/// Each of the run's threads holds the office. One that is stuck in a closure is left behind.
-fn await_threads(office: Arc<Office>) {
-    let patience = Instant::now() + Duration::from_secs(2);
-    while Arc::strong_count(&office) > 1 && Instant::now() < patience {
-        thread::sleep(Duration::from_micros(200));
-    }
 }
 
 fn progress(supervisor: &Supervisor<'_>) -> Progress {

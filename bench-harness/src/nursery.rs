@@ -7,6 +7,7 @@ use std::process::Child;
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
+use crate::clock;
 use crate::helper::Role;
 use crate::worker::Orders;
 
@@ -34,21 +35,17 @@ impl Nursery {
         Pid::from_child(&self.child)
     }
 
-    pub fn has_ended(&self) -> bool {
-        self.await_end(WaitIdOptions::NOHANG)
-    }
-
     /// Leaves it unreaped, so that its id cannot pass to another process yet.
-    fn await_end(&self, options: WaitIdOptions) -> bool {
-        let options = options | WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-        !matches!(rustix::io::retry_on_intr(|| waitid(WaitId::Pid(self.id()), options)), Ok(None))
+    pub fn has_ended(&self) -> bool {
+        let options = WaitIdOptions::NOHANG | WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        !matches!(waitid(WaitId::Pid(self.id()), options), Ok(None))
     }
 }
 
 impl Drop for Nursery {
     fn drop(&mut self) {
-        self.await_end(WaitIdOptions::empty());
-        // In case it was killed before it could do this itself.
+        clock::wait_a_while_for(|| self.has_ended());
+        // In case it was killed or stopped before it could do this itself.
         _ = kill_process_group(self.id(), Signal::KILL);
         _ = self.child.wait();
     }

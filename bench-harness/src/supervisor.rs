@@ -21,8 +21,9 @@ use crate::crew::{Crew, Errand};
 
 /// Events handled at one go, so that a flood of arrivals does not keep workers from being woken.
 const EVENTS_PER_ROUND: usize = 256;
-/// The supervisor wakes for the recorder's readings no more often than this.
-const READING_PAUSE: Nanos = 5 * MILLISECOND;
+/// The supervisor wakes for the recorder's readings no more often than this, as it may be taking
+/// the processor from a worker.
+const READING_PAUSE: Nanos = 40 * MILLISECOND;
 
 /// Where a run's supervisor can be reached, from any thread.
 pub(crate) struct Office {
@@ -145,8 +146,10 @@ impl Office {
 
     /// Handles a thread's report on that thread.
     pub fn report(&self, slot: u32, report: Report) {
+        // A worker that has finished has only just read the clock.
+        let stamp = self.board.mailbox(slot).reported.load(Relaxed);
+        let now = if report == Report::Finished { stamp } else { clock::now() };
         let needs_own_thread = self.visit(|supervisor| {
-            let now = clock::now();
             supervisor.note(&self.board, slot, report, now);
             supervisor.catch_up(&self.board, now);
             let is_sooner = supervisor.next_alarm(now) < supervisor.alarm;
@@ -265,7 +268,7 @@ impl<'a> Supervisor<'a> {
                 if self.core.recorder().arrived() > arrived
                     && self.last_arrival.replace(due) != Some(due)
                 {
-                    self.timings.generator_lag.record(now - due);
+                    self.timings.generator_lag.record(clock::now() - self.crew.epoch - due);
                 }
             }
         }

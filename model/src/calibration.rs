@@ -32,6 +32,8 @@ pub struct Calibration {
     pub release_mib_s: f64,
     /// Evicting one page and faulting it in again.
     pub page_fault_s: f64,
+    /// The part of the processors that other programs took meanwhile.
+    pub interference_share: f64,
 }
 
 /// The costs of one kind of worker, in seconds.
@@ -57,6 +59,14 @@ impl Calibration {
             (WorkerKind::Process, ProcessStart::Fork) => &self.fork,
             (WorkerKind::Process, ProcessStart::Exec) => &self.exec,
         }
+    }
+
+    /// A sentence, if the host was too busy for the costs to be its own.
+    pub fn doubt(&self) -> Option<String> {
+        let percent = 100.0 * self.interference_share;
+        (percent > 10.0).then(|| {
+            format!("Other programs took {percent:.0}% of the processors during calibration, so its costs may be too high.")
+        })
     }
 
     /// Reads a saved calibration. `file` names it in errors.

@@ -230,14 +230,19 @@ pub struct Host {
 
 impl Results {
     /// Results of this version, with no rows yet.
-    pub fn new(scenario: &crate::Scenario) -> Self {
+    pub fn new(scenario: &crate::Scenario, calibration: Option<&Calibration>) -> Self {
         Self {
             format: FORMAT,
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
             scenario: scenario.resolved.clone(),
-            notes: scenario.notes.clone(),
+            notes: scenario
+                .notes
+                .iter()
+                .cloned()
+                .chain(calibration.and_then(Calibration::doubt))
+                .collect(),
             host: None,
-            calibration: None,
+            calibration: calibration.cloned(),
             results: Vec::new(),
             differences: Vec::new(),
         }

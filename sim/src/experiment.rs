@@ -49,10 +49,9 @@ pub fn simulate_with(scenario: &Scenario, options: Options<'_>) -> Results {
         None => trials.par_iter().map(|trial| summarise(trial, None)).collect(),
     };
     Results {
-        calibration: calibration.cloned(),
         differences: differences(rows.iter().map(|(row, summary)| (row, summary))),
         results: rows.into_iter().map(|(row, _)| row).collect(),
-        ..Results::new(scenario)
+        ..Results::new(scenario, calibration)
     }
 }
 

@@ -24,6 +24,7 @@ pub fn calibrate(out: Option<PathBuf>, format: CalibrationFormat) -> Outcome<()>
         CalibrationFormat::Table => table(&calibration),
         CalibrationFormat::Json => json.clone(),
     });
+    calibration.doubt().inspect(|doubt| say(format!("warning: {doubt}")));
     if let Some(path) = path {
         files::write_all([(path.clone(), json.as_bytes())])?;
         say(format!("\nSaved. Use it with: poolsim run SCENARIO --calibration {}", path.display()));

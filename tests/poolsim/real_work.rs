@@ -86,6 +86,19 @@ fn each_request_runs_the_command_within_the_machines_processors() {
 }
 
 #[test]
+fn commands_start_with_no_signal_blocked() {
+    let scenario = Scenario::parse(
+        "requests = 1\narrivals.kind = 'at-once'\nstrategy = [{ kind = 'fixed', size = 1 }]",
+    )
+    .unwrap();
+    let work =
+        Work::Command(["grep", "-q", "^SigBlk:.0*$", "/proc/self/status"].map(String::from).into());
+    let played =
+        play(&scenario, Some(WorkerKind::Process), RunOptions { work, ..Default::default() });
+    assert_eq!(played.row.counts.completed, 1);
+}
+
+#[test]
 fn a_scenario_file_cannot_name_a_command() {
     let folder = Folder::with(
         "requests = 1\narrivals.kind = 'at-once'\nwork.command = 'touch ran'\nstrategy = [{ kind = 'fixed', size = 1 }]",

@@ -96,7 +96,7 @@ impl ResidentMemory {
         }
     }
 
-    /// `workers` are process ids, or 0. Samples are spaced to take at most 0.5% of a processor.
+    /// `workers` are process ids, or 0. Samples are spaced to take at most 0.2% of a processor.
     pub fn sample(&mut self, workers: impl Iterator<Item = u32>) {
         if clock::now() < self.next_sample {
             return;
@@ -106,7 +106,7 @@ impl ResidentMemory {
             Some(baseline) => anonymous_bytes(std::process::id()).saturating_sub(baseline),
             None => workers.filter(|&id| id != 0).map(anonymous_bytes).sum(),
         });
-        self.next_sample = clock::now() + 200 * (clock::thread_cpu() - before);
+        self.next_sample = clock::now() + 500 * (clock::thread_cpu() - before);
     }
 
     pub fn peak(&self) -> u64 {

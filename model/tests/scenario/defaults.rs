@@ -13,7 +13,10 @@ fn defaults_are_written_into_the_resolved_scenario() {
 #[test]
 fn a_name_that_looks_like_a_number_or_a_date_is_still_the_name() {
     for name in ["2024", "2024-01-31"] {
-        assert_eq!(poolsim_model::Results::new(&with(&[&format!("name={name}")])).name(), name);
+        assert_eq!(
+            poolsim_model::Results::new(&with(&[&format!("name={name}")]), None).name(),
+            name
+        );
     }
 }
 

@@ -17,6 +17,7 @@ pub fn limits(entries: &[Entry<'_>]) -> Table {
         .words("limited by", |entry| {
             Some(entry.row.limited_by.map_or("nothing", |resource| resource.label()).to_owned())
         })
+        .nonzero("wait\np99", "wait_p99_s")
         .nonzero("queue\npeak", "queue_peak")
         .if_any(|entry| entry.row.counts.spawned > 0, |it| it.figures("workers\ncreated", created))
         .nonzero("CPU\nin use", "cpu_utilization")
