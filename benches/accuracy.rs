@@ -18,22 +18,22 @@ fn main() {
         "| Work | Workers | `fixed` | `watermark` | `per-request` | `budget` |\n|---|---|---|---|---|---|"
     );
     for (size, work_s, lengths) in SIZES {
-        for work in ["waiting", "computing"] {
+        for (work, cpus) in [("waiting", None), ("computing", Some(1)), ("computing", Some(2))] {
             if wanted.iter().all(|word| word == size || word == work) {
-                compare(
-                    &format!("{size}, {work}"),
-                    &bursty(work == "computing", work_s, work_s * lengths),
-                );
+                let on = cpus.map_or(String::new(), |cpus| format!(" on {cpus}"));
+                compare(&format!("{size}, {work}{on}"), &bursty(cpus, work_s, work_s * lengths));
             }
         }
     }
 }
 
 /// Bursts of 30 work times on average at 130% of what the fixed pool can serve, between calm
-/// spells of 70 at 30%.
-fn bursty(computes: bool, work_s: f64, duration_s: f64) -> Scenario {
-    let (phase, capacity, size, machine) =
-        if computes { ("cpu", 1.0, 2, "machine.cpus = 1") } else { ("io", 4.0, 4, "") };
+/// spells of 70 at 30%. The work computes if there are `cpus`, and waits otherwise.
+fn bursty(cpus: Option<u32>, work_s: f64, duration_s: f64) -> Scenario {
+    let (phase, capacity, size, machine) = match cpus {
+        Some(cpus) => ("cpu", f64::from(cpus), 2 * cpus, format!("machine.cpus = {cpus}")),
+        None => ("io", 4.0, 4, String::new()),
+    };
     let [calm, burst] = [0.3, 1.3].map(|load| load * capacity / work_s);
     let span = |seconds: f64| format!("\"{}us\"", (seconds * 1e6).round());
     Scenario::parse(&format!(

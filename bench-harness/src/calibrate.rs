@@ -6,6 +6,7 @@ use std::sync::Barrier;
 
 use poolsim_model::calibration::{Calibration, FORMAT, WorkerCosts};
 use poolsim_model::recorder::RequestRecord;
+use poolsim_model::results::Host;
 use poolsim_model::time::{Nanos, seconds};
 use poolsim_model::{Scenario, Trial};
 
@@ -13,8 +14,9 @@ use crate::host::{Placement, Usage, on_new_thread};
 use crate::worker::Region;
 use crate::{Error, RunOptions, clock, describe_host, failed_to, measure};
 
-/// Takes about four seconds, and is best done on a quiet machine.
+/// Takes about six seconds, and is best done on a quiet machine.
 pub fn calibrate() -> Result<Calibration, Error> {
+    let host = describe_host();
     let everywhere = Placement::last(None);
     let usage_before = Usage::read(&everywhere);
     let (thread, sleep_overshoot_s) = worker_costs(r#"kind = "thread""#)?;
@@ -24,7 +26,7 @@ pub fn calibrate() -> Result<Calibration, Error> {
     let (touch_mib_s, release_mib_s) = on_new_thread(&one_cpu, memory_costs)?;
     Ok(Calibration {
         format: FORMAT,
-        host: describe_host(),
+        host: host.clone(),
         thread,
         fork,
         exec,
@@ -33,6 +35,7 @@ pub fn calibrate() -> Result<Calibration, Error> {
         touch_mib_s,
         release_mib_s,
         page_fault_s: on_new_thread(&one_cpu, || Ok(fault_cost()))?,
+        upkeep_share: upkeep_share(&host)?,
         interference_share: Usage::read(&everywhere)
             .since(&usage_before)
             .interference()
@@ -67,9 +70,15 @@ fn worker_costs(workers: &str) -> Result<(WorkerCosts, f64), Error> {
     let fresh = probe(SPACED, &waiting, "kind = 'per-request'")?;
     let crowd = probe(AT_ONCE, &waiting, "kind = 'per-request'")?;
     let queued = probe(AT_ONCE, &computing, "kind = 'fixed', size = 1")?;
-    // The processor never idles, so all the time that is not work goes to the workers' lives.
-    let churn = probe(AT_ONCE, &computing, "kind = 'per-request', max = 24")?;
-    let churn_s = churn.iter().map(|times| times.finish).fold(0.0, f64::max);
+    // The processors never idle, so all the time that is not work goes to the workers' lives.
+    let life_cpu_s = |cpus: usize| {
+        let work = format!("work.cpu = '{CPU_S}s'\nmachine.cpus = {cpus}");
+        let churn = probe(AT_ONCE, &work, "kind = 'per-request', max = 24")?;
+        let churn_s = churn.iter().map(|times| times.finish).fold(0.0, f64::max);
+        Ok((churn_s * cpus as f64 / churn.len() as f64 - CPU_S).max(0.0))
+    };
+    // A thread that is confined to the workers' processors finds none spare.
+    let shared = Placement::last(Some(2)).workers;
 
     let wait =
         |requests: &[Times]| typical(requests.iter().map(|times| times.start - times.arrival));
@@ -80,11 +89,31 @@ fn worker_costs(workers: &str) -> Result<(WorkerCosts, f64), Error> {
     let costs = WorkerCosts {
         create_s,
         startup_s: (wait(&fresh) - create_s - wake_s).max(0.0),
-        life_cpu_s: (churn_s / churn.len() as f64 - CPU_S).max(0.0),
+        life_cpu_s: life_cpu_s(1)?,
+        shared_life_cpu_s: on_new_thread(&shared, || life_cpu_s(shared.len()))?,
         wake_s,
         handover_s: typical(queued.array_windows().map(|[first, next]| next.start - first.finish)),
     };
     Ok((costs, typical(kept.iter().map(|times| times.finish - times.start - WAIT_S))))
+}
+
+/// Floods all processors with requests, and sees how much slower than their work they complete.
+fn upkeep_share(host: &Host) -> Result<f64, Error> {
+    const CPU_S: f64 = 0.005;
+    let cpus = host.usable_cpus();
+    let (full_rate, workers) = (f64::from(cpus) / CPU_S, 2 * cpus);
+    let flood = probe(&format!(
+        "duration = '600ms'\narrivals = {{ kind = 'constant', rate = {} }}\nwork.cpu = '{CPU_S}s'\n\
+         machine.cpus = {cpus}\nstrategy = [{{ kind = 'fixed', size = {workers} }}]",
+        1.2 * full_rate
+    ))?;
+    // The processors are full from the second fifth of the completions to the last but one.
+    let mut finishes: Vec<f64> = flood.iter().map(|times| times.finish).collect();
+    finishes.sort_by(f64::total_cmp);
+    let fifth = finishes.len() / 5;
+    let sum = |number: usize| finishes[number * fifth..(number + 1) * fifth].iter().sum::<f64>();
+    let rate = (2 * fifth * fifth) as f64 / (sum(3) - sum(1));
+    Ok((1.0 - rate / full_rate).max(0.0))
 }
 
 /// Runs a scenario's one strategy. Returns its completed requests.

@@ -41,6 +41,8 @@ pub(crate) struct Orders {
     /// The process group that is killed when the run ends, for commands to join.
     pub group: i32,
     processors: Vec<usize>,
+    /// Whether the supervisor and the creator must share those processors.
+    gives_way: bool,
     memory: u64,
     overhead: Nanos,
     has_device: bool,
@@ -57,6 +59,7 @@ impl Orders {
             work,
             group: 0,
             processors: placement.workers.clone(),
+            gives_way: machine.cpus.is_some() && placement.spare.is_empty(),
             memory: trial.contender.workers.memory,
             overhead: trial.costs.overhead,
             has_device: machine.io_slots.is_some(),
@@ -94,6 +97,11 @@ impl<'a> Worker<'a> {
         // A thread that yields may forfeit the rest of its turn, which would make sharing uneven.
         let yields = matches!(orders.work, Work::Synthetic);
         clock::take_turns_of(if yields { compute::TIME_SLICE } else { 0 });
+        if orders.gives_way {
+            // As an equal among dozens that compute, the creator would fall behind. Any thread may
+            // lower its own priority, and on Linux it is that thread's alone.
+            _ = rustix::process::nice(10);
+        }
         let own_memory = Region::new(orders.memory)?;
         let mut worker = Self {
             board,

@@ -32,6 +32,8 @@ pub struct Calibration {
     pub release_mib_s: f64,
     /// Evicting one page and faulting it in again.
     pub page_fault_s: f64,
+    /// The part of the processors that goes to the harness and the system when workers fill all.
+    pub upkeep_share: f64,
     /// The part of the processors that other programs took meanwhile.
     pub interference_share: f64,
 }
@@ -45,6 +47,8 @@ pub struct WorkerCosts {
     pub startup_s: f64,
     /// What starting and ending one takes of its own processor.
     pub life_cpu_s: f64,
+    /// The same if the creator has to share the workers' processors.
+    pub shared_life_cpu_s: f64,
     /// From a request's arrival until an idle worker starts on it.
     pub wake_s: f64,
     /// From finishing one request until starting the next, which was waiting.
@@ -73,15 +77,23 @@ impl Calibration {
     pub fn from_json(file: &str, text: &str) -> Result<Self, InputError> {
         let expected = "a file that `poolsim calibrate` wrote";
         let read: Self = crate::stored::read(file, text, FORMAT, expected)?;
-        let of_workers = [read.thread, read.fork, read.exec]
-            .into_iter()
-            .flat_map(|of| [of.create_s, of.startup_s, of.life_cpu_s, of.wake_s, of.handover_s]);
+        let of_workers = [read.thread, read.fork, read.exec].into_iter().flat_map(|of| {
+            [
+                of.create_s,
+                of.startup_s,
+                of.life_cpu_s,
+                of.shared_life_cpu_s,
+                of.wake_s,
+                of.handover_s,
+            ]
+        });
         let others = [
             read.switch_s,
             read.sleep_overshoot_s,
             read.touch_mib_s,
             read.release_mib_s,
             read.page_fault_s,
+            read.upkeep_share,
         ];
         match of_workers.chain(others).find(|cost| !(0.0..=60.0).contains(cost)) {
             None => Ok(read),

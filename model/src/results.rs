@@ -259,6 +259,13 @@ impl Results {
     }
 }
 
+impl Host {
+    /// The whole processors that workers can have.
+    pub fn usable_cpus(&self) -> u32 {
+        self.container_cpus.map_or(self.cpus, |quota| (quota as u32).clamp(1, self.cpus.max(1)))
+    }
+}
+
 impl Row {
     /// The value of a metric, if the row has one.
     pub fn value(&self, metric: &str) -> Option<f64> {

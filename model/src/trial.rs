@@ -33,6 +33,8 @@ pub struct Costs {
     /// The time lost to context switches for each unit of computing, while computing workers
     /// outnumber processors.
     pub switching: f64,
+    /// The same for the system's own work, while computing workers fill the processors.
+    pub upkeep: f64,
     /// Processor time for creating a worker and ending it.
     pub life_cpu: Nanos,
     /// Before an idle worker starts on a request.
@@ -92,10 +94,9 @@ impl Costs {
         cpus: Option<u32>,
     ) -> Self {
         let worker = calibration.of(kind, contender.workers.start);
-        // The creator has a processor of its own only if the workers leave it one, as in the probe.
-        let host_cpus = calibration.host.cpus;
-        let shares_cpus = host_cpus > 1 && cpus.is_some_and(|cpus| cpus >= host_cpus);
-        let life_cpu_s = worker.life_cpu_s + if shares_cpus { worker.create_s } else { 0.0 };
+        // Unless the workers leave the host a processor, they share with the creator and the system.
+        let fills_host = cpus.is_some_and(|cpus| cpus >= calibration.host.cpus);
+        let life_cpu_s = if fills_host { worker.shared_life_cpu_s } else { worker.life_cpu_s };
         let nanos = |seconds: f64| whole(seconds * SECOND as f64);
         let per_byte = |per_mib: f64| per_mib * SECOND as f64 / f64::from(1 << 20);
         let own_memory = |per_mib: f64| per_byte(per_mib) * contender.workers.memory as f64;
@@ -104,6 +105,7 @@ impl Costs {
             startup: nanos(worker.startup_s) + whole(own_memory(calibration.touch_mib_s)),
             overhead: 0,
             switching: 0.0,
+            upkeep: if fills_host { calibration.upkeep_share } else { 0.0 },
             life_cpu: nanos(life_cpu_s)
                 + whole(own_memory(calibration.touch_mib_s + calibration.release_mib_s)),
             wake: nanos(worker.wake_s),

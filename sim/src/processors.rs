@@ -1,5 +1,7 @@
 //! Processors shared equally among the workers that compute.
 
+use std::cmp::Ordering;
+
 use poolsim_model::Trial;
 use poolsim_model::machine::{Machine, Sharing};
 use poolsim_model::pool::WorkerId;
@@ -11,6 +13,8 @@ pub(crate) struct Processors {
     cpus: u32,
     /// What each computing worker adds to the pace once they outnumber the processors.
     crowded_pace: f64,
+    /// The pace when they are as many as the processors.
+    full_pace: f64,
     paging_slowdown: f64,
     /// Processor time used up to `updated`.
     used: u128,
@@ -22,12 +26,14 @@ impl Processors {
         let machine = trial.scenario.machine;
         let cpus = machine.cpus.unwrap_or(u32::MAX);
         let switching = 1.0 + trial.costs.switching;
-        let crowded_pace = switching / f64::from(cpus);
+        let full_pace = 1.0 + trial.costs.upkeep;
+        let crowded_pace = full_pace * switching / f64::from(cpus);
         Self {
             sharing: Sharing::default(),
             machine,
             cpus,
             crowded_pace,
+            full_pace,
             paging_slowdown: 1.0,
             used: 0,
             updated: 0,
@@ -97,8 +103,11 @@ impl Processors {
     #[inline]
     fn set_pace(&mut self, now: Nanos) {
         let computing = self.sharing.jobs();
-        let share =
-            if computing > self.cpus { f64::from(computing) * self.crowded_pace } else { 1.0 };
+        let share = match computing.cmp(&self.cpus) {
+            Ordering::Less => 1.0,
+            Ordering::Equal => self.full_pace,
+            Ordering::Greater => f64::from(computing) * self.crowded_pace,
+        };
         self.sharing.set_pace(now, share * self.paging_slowdown);
     }
 }

@@ -52,6 +52,7 @@ fn table(calibration: &Calibration) -> String {
         by_kind("Creating a worker", |of| of.create_s),
         by_kind("Then, until it is ready", |of| of.startup_s),
         by_kind("CPU time to start and end one", |of| of.life_cpu_s),
+        by_kind("The same with no CPU spare", |of| of.shared_life_cpu_s),
         by_kind("Waking an idle worker", |of| of.wake_s),
         by_kind("From one request to the next", |of| of.handover_s),
         "\n".to_owned(),
@@ -60,6 +61,10 @@ fn table(calibration: &Calibration) -> String {
         single("Touching 1 MiB", calibration.touch_mib_s),
         single("Releasing 1 MiB", calibration.release_mib_s),
         single("Evicting and faulting a page", calibration.page_fault_s),
+        line(
+            "Upkeep, with all CPUs computing",
+            &[format!("{:.1}%", 100.0 * calibration.upkeep_share)],
+        ),
     ]
     .concat()
 }

@@ -6,13 +6,12 @@ use poolsim_model::InputError;
 use poolsim_model::machine::Machine;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-use super::cgroup::Cgroup;
+use super::describe_host;
 use crate::{Error, failed_to};
 
 /// Refuses a machine with more processors than this host can give it.
 pub fn check_cpus(machine: &Machine) -> Result<(), InputError> {
-    let quota = Cgroup::own().cpus().map_or(u32::MAX, |quota| (quota as u32).max(1));
-    let available = quota.min(allowed_cpus().len() as u32);
+    let available = describe_host().usable_cpus();
     match machine.cpus {
         Some(wanted) if wanted > available => Err(InputError::new(format!(
             "the scenario has {wanted} CPUs, and this host can give it {available}"
