@@ -134,6 +134,9 @@ impl<const PLAIN: bool> Workers<PLAIN> {
             if task.creation == creation {
                 task.creation = 0;
                 ready = Some(worker);
+                if self.costs.life_cpu > 0 {
+                    self.processors.intrude(now, self.costs.life_cpu);
+                }
             }
         }
         self.refresh();
@@ -234,10 +237,6 @@ impl<const PLAIN: bool> Driver for Workers<PLAIN> {
         let ready = self.creator_free.saturating_add(self.costs.startup);
         self.starting.push_back((ready, worker, self.creations));
         self.next_other = self.next_other.min(ready);
-        if self.costs.life_cpu > 0 {
-            self.processors.intrude(now, self.costs.life_cpu);
-            self.refresh();
-        }
     }
 
     #[inline(always)]

@@ -193,7 +193,11 @@ fn a_busy_host_makes_the_run_not_valid() {
     let is_over = std::sync::atomic::AtomicBool::new(false);
     let ran = std::thread::scope(|scope| {
         for _ in 0..2 * std::thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| while !is_over.load(std::sync::atomic::Ordering::Relaxed) {});
+            scope.spawn(|| {
+                while !is_over.load(std::sync::atomic::Ordering::Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         let output = folder.bench("--on thread").output();
         is_over.store(true, std::sync::atomic::Ordering::Relaxed);

@@ -158,8 +158,8 @@ fn a_panic_fails_only_its_request_and_the_worker_is_replaced() {
 #[test]
 fn a_closure_that_hangs_ends_by_the_deadline() {
     let hang = |request: &Request| {
-        while request.id == 3 {
-            std::thread::park();
+        if request.id == 3 {
+            std::thread::sleep(Duration::from_secs(3600));
         }
     };
     let row = with_closure("{ kind = 'fixed', size = 1 }", Some(Duration::from_secs(1)), hang).row;

@@ -2,7 +2,7 @@
 
 use super::Earliest;
 use crate::pool::WorkerId;
-use crate::time::{NEVER, Nanos, whole};
+use crate::time::{HORIZON, NEVER, Nanos, whole};
 
 /// Keeps one running total of the progress that each job has been given, and for each job the
 /// total at which it is done. A change of speed then touches no job, so it costs O(1), and adding
@@ -14,7 +14,8 @@ pub struct Sharing {
     /// Progress per nanosecond, and its inverse.
     speed: f64,
     pace: f64,
-    /// The total as of `updated`, in whole nanoseconds of work and a fraction.
+    /// The total as of `updated`, in whole nanoseconds of work and a fraction. It starts high,
+    /// so that it can be set back.
     progress: Nanos,
     fraction: f64,
     updated: Nanos,
@@ -23,7 +24,15 @@ pub struct Sharing {
 impl Default for Sharing {
     fn default() -> Self {
         let done_at = Earliest::default();
-        Self { done_at, jobs: 0, speed: 1.0, pace: 1.0, progress: 0, fraction: 0.0, updated: 0 }
+        Self {
+            done_at,
+            jobs: 0,
+            speed: 1.0,
+            pace: 1.0,
+            progress: HORIZON,
+            fraction: 0.0,
+            updated: 0,
+        }
     }
 }
 

@@ -76,3 +76,12 @@ fn backfill_keeps_its_place_when_a_task_behind_the_head_leaves() {
         class = [{ name = 'low' }, { name = 'high', priority = 1 }]";
     assert_eq!(replay(&trace, BACKFILL, settings).starts()[133], 101.0);
 }
+
+#[test]
+fn default_cores_that_add_up_to_the_budget_fit_it() {
+    for (cpu, io, cpus, fitting) in [(2, 1, 2, 3.0), (1, 5, 1, 6.0), (3, 7, 3, 10.0)] {
+        let work = format!("work.cpu={cpu}ms; work.io={io}ms; machine.cpus={cpus}");
+        let row = row(BUDGET, &format!("arrivals.kind=at-once; requests=20; {work}"));
+        assert_eq!(value(&row, "workers_peak"), fitting);
+    }
+}

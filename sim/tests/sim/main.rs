@@ -2,6 +2,7 @@
 
 mod budget;
 mod built_ins;
+mod calibrated;
 mod clients;
 mod diagnosis;
 mod extremes;
