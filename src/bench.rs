@@ -169,7 +169,6 @@ impl<'a> Bench<'a> {
             host: Some(describe_host()),
             ..Results::new(self.scenario, Some(&self.calibration))
         };
-        results.notes.extend(notes::on_method(self.scenario, &self.options.work));
         for (done, planned) in self.schedule.iter().enumerate() {
             let early_end = match self.run_once(done, planned, &mut measured[planned.trial]) {
                 Err(error) if done == 0 => return Err(error),
@@ -190,6 +189,7 @@ impl<'a> Bench<'a> {
             .collect();
         results.differences = differences(rows.iter().map(|(row, summary)| (row, summary)));
         results.results = rows.into_iter().map(|(row, _)| row).collect();
+        results.notes.extend(notes::on_method(self.scenario, &self.options.work, &results.results));
         Ok(results)
     }
 
@@ -267,7 +267,11 @@ impl<'a> Bench<'a> {
         real_row.valid &= measured.doubts.is_empty();
         real_row.warnings.extend(measured.doubts);
         real_row.warnings.extend(notes::on_costs(trial, &self.calibration));
-        real_row.warnings.extend(notes::on_failures(&real_row.counts, &self.options.work));
+        if let Some(failures) = notes::on_failures(&real_row.counts, &self.options.work) {
+            // Code that never succeeds has not been measured.
+            real_row.valid &= real_row.counts.completed > 0;
+            real_row.warnings.push(failures);
+        }
         Some([(simulated.row(trial, Backend::Sim), simulated), (real_row, real)])
     }
 }

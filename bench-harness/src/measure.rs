@@ -86,13 +86,15 @@ pub fn measure(
     let capacity = Capacity::read();
     let trial = Trial { worker_limit: capacity.workers, ..*trial };
     let strategy = trial.contender.policy.build(&trial, Boxed);
+    let starts_too_large = strategy.initial_workers() > capacity.workers;
     let core = Core::new(&trial, strategy, replication, per_request.map(|sink| sink as _));
 
     let usage_before = Usage::read(&placement);
     let mut resident = ResidentMemory::new(on_processes);
     let orders = Orders::new(&trial, work, &placement);
     let (office, nursery) = on_new_thread(&placement.spare, || open_office(&trial, orders))?;
-    let crew = Crew::new(office.board.clone(), &trial, capacity.memory);
+    let mut crew = Crew::new(office.board.clone(), &trial, capacity.memory);
+    crew.danger = starts_too_large.then(|| "the strategy starts with too many workers".to_owned());
     let initial_bytes = u64::from(core.pool().workers()) * trial.contender.workers.memory;
     let supervisor = Supervisor::new(core, crew, initial_bytes);
 

@@ -34,7 +34,8 @@ fn judge(figure: impl Fn(&str) -> f64, served: f64) -> Vec<String> {
     let interference = figure("host_interference_share");
     let stretch = figure("cpu_time_s") / served * interference / (1.0 - interference).max(0.01);
     let late = (figure("scheduling_delay_mean_s") - USUAL_DELAY).max(0.0);
-    if interference > TOLERANCE && stretch + late > TOLERANCE * figure("service_mean_s") {
+    let service = figure("service_mean_s");
+    if interference > TOLERANCE && service > 0.0 && stretch + late > TOLERANCE * service {
         doubts.push(format!(
             "other programs took {:.0}% of the workers' processors",
             100.0 * interference
@@ -81,6 +82,7 @@ mod tests {
             ["other programs took 40% of the workers' processors"]
         );
         assert!(doubts_with(&[busy], 0.0).is_empty());
+        assert!(doubts_with(&[busy, ("service_mean_s", 0.0)], 1.0).is_empty());
         assert_eq!(doubts_with(&[busy, ("scheduling_delay_mean_s", 1e-3)], 0.0).len(), 1);
         assert!(doubts_with(&[("scheduling_delay_mean_s", 1e-3)], 0.0).is_empty());
     }

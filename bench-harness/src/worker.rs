@@ -50,6 +50,8 @@ pub(crate) struct Orders {
     /// Time to lose for each unit of computing: to switches, and to faults if all is paged out.
     switching: f64,
     paging_cost: f64,
+    /// The computing that the model charges for each byte of a request's memory.
+    touch_per_byte: f64,
 }
 
 impl Orders {
@@ -66,6 +68,7 @@ impl Orders {
             cpus: machine.cpus.unwrap_or(u32::MAX),
             switching: trial.costs.switching,
             paging_cost: machine.paging_cost,
+            touch_per_byte: trial.costs.touch_per_byte,
         }
     }
 }

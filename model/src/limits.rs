@@ -16,6 +16,8 @@ pub const REQUESTS: u64 = 2_000_000_000;
 pub const TOTAL_REQUESTS: u64 = 100_000_000_000;
 /// Most replications.
 pub const REPLICATIONS: u64 = 100_000;
+/// Most replications over all strategies. The figures of each take about 1.5 KB.
+pub const TOTAL_REPLICATIONS: u64 = 500_000;
 /// Most real runs of one strategy.
 pub const RUNS: u32 = 1_000;
 /// Most strategies in a scenario.

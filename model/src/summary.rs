@@ -25,6 +25,7 @@ pub struct Summary {
     /// How many replications ended with a backlog that was still growing.
     growing: usize,
     stop: Option<Stop>,
+    /// Empty unless replication 0 is among them.
     timeline: Timeline,
 }
 
@@ -39,7 +40,11 @@ impl Summary {
             figures: vec![figures::averaged(trial, replication, &record)],
             delays: vec![Delays::of(trial, &record)],
             growing: usize::from(diagnosis::keeps_growing(trial, &record)),
-            timeline: figures::timeline(trial, &record),
+            timeline: if replication == 0 {
+                figures::timeline(trial, &record)
+            } else {
+                Timeline::default()
+            },
             stop,
             all: Pooled::of(record.all),
             classes: record.classes.into_iter().map(Pooled::of).collect(),
@@ -98,6 +103,8 @@ impl Summary {
         {
             metrics.insert("recovery_s".to_owned(), Default::default());
         }
+        let p99 = |name: &str| metrics[name].value.unwrap_or(0.0);
+        let tail_waits = p99("wait_p99_s") > 0.1 * p99("latency_p99_s");
         let overload = warnings::overload(trial, self);
         let class_row = |(class, pooled): (&crate::workload::Class, &Pooled)| ClassRow {
             class: class.name.clone(),
@@ -116,7 +123,7 @@ impl Summary {
             warnings: overload.into_iter().chain(warnings::others(trial, self)).collect(),
             counts: self.counts(),
             metrics,
-            limited_by: Delays::main_cause(trial, &self.delays, &self.counts()),
+            limited_by: Delays::main_cause(trial, &self.delays, &self.counts(), tail_waits),
             theory: theory::exact(trial),
             classes: trial
                 .scenario

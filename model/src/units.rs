@@ -84,6 +84,11 @@ pub fn format_count(count: u64) -> String {
     }
 }
 
+/// A count with its noun, which takes an `s` unless there is one: `1 run`, `1,200 requests`.
+pub fn format_counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", format_count(count), if count == 1 { "" } else { "s" })
+}
+
 /// Seconds in the unit that suits them: `250 µs`, `1.50 s`, `12.0 min`.
 pub fn format_seconds(value: f64) -> String {
     let (unit, name) = match value.abs() {

@@ -8,7 +8,7 @@ use poolsim_model::results::{Backend, Row};
 use poolsim_model::scenario::WorkerKind;
 use serde_json::Value;
 
-use crate::quantity::lost;
+use crate::quantity::{gap, lost};
 use crate::text::{plain, shortened};
 
 /// Longer names lose their middle.
@@ -59,6 +59,14 @@ impl<'a> Entry<'a> {
     /// The simulated row, if there is one, then the entry's own.
     pub fn rows(&self) -> impl Iterator<Item = &'a Row> + use<'a> {
         self.simulated.into_iter().chain([self.row])
+    }
+
+    /// How far a measured metric lies from the simulated one, unless the real run was cut short.
+    pub fn gap(&self, metric: &str) -> Option<String> {
+        let (simulated, counts) = (self.simulated?, self.row.counts);
+        let is_whole = self.row.valid
+            || (counts.unfinished == 0 && counts.arrived == simulated.counts.arrived);
+        gap(simulated.value(metric), self.row.value(metric)).filter(|_| is_whole)
     }
 
     /// Whether a metric is above 0.

@@ -3,21 +3,26 @@
 use poolsim_bench_harness::Work;
 use poolsim_model::calibration::Calibration;
 use poolsim_model::machine::OutOfMemory;
-use poolsim_model::results::Counts;
+use poolsim_model::results::{Counts, Row};
 use poolsim_model::scenario::{Contender, WorkerRules};
-use poolsim_model::units::{format_count, format_duration};
+use poolsim_model::units::{format_counted, format_duration};
 use poolsim_model::{Scenario, Trial};
 
 /// How the harness imposes the scenario's machine.
-pub(super) fn on_method(scenario: &Scenario, work: &Work) -> Vec<String> {
+pub(super) fn on_method(scenario: &Scenario, work: &Work, rows: &[Row]) -> Vec<String> {
     let machine = &scenario.machine;
+    // The peak is a mean over runs, so one that nears the limit may have passed it in some.
+    let nears = |limit: u64, row: &Row| {
+        row.value("memory_peak_bytes") > Some(limit as f64 / f64::from(row.replications))
+    };
     let memory = match (machine.memory, machine.out_of_memory) {
         (None, _) => None,
+        (Some(limit), OutOfMemory::Page) if !rows.iter().any(|row| nears(limit, row)) => None,
         (_, OutOfMemory::Page) => Some(
-            "Real workers evict what they hold beyond `machine.memory`, and spend the time that the paging model loses on real page faults.",
+            "Real workers evict what they hold beyond the machine's memory, and spend the time that the paging model loses on real page faults.",
         ),
         (_, OutOfMemory::Kill) => Some(
-            "Beyond `machine.memory`, the harness ends the real worker that the model would kill.",
+            "Beyond the machine's memory, the harness ends the real worker that the model would kill.",
         ),
     };
     let device = machine
@@ -58,9 +63,9 @@ pub(super) fn on_costs(trial: &Trial<'_>, calibration: &Calibration) -> Vec<Stri
 pub(super) fn on_failures(counts: &Counts, work: &Work) -> Option<String> {
     let cause = match work {
         Work::Synthetic => return None,
-        Work::Command(_) => "the command could not start or did not exit with 0",
-        Work::Closure(_) => "the closure panicked",
+        Work::Command(_) => "the command did not exit with 0, or its worker was lost",
+        Work::Closure(_) => "the closure panicked, or its worker was lost",
     };
     (counts.failed > 0)
-        .then(|| format!("{} requests failed: {cause}.", format_count(counts.failed)))
+        .then(|| format!("{} failed: {cause}.", format_counted(counts.failed, "request")))
 }

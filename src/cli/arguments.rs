@@ -159,7 +159,11 @@ fn duration(text: &str) -> Result<Duration, String> {
 impl ScenarioArguments {
     pub fn load(&self) -> Outcome<Scenario> {
         let mut scenario = poolsim::load(&self.scenario, &self.set)?;
-        if !self.only.is_empty() {
+        // A name may itself have commas.
+        let whole = self.only.join(",");
+        if scenario.contenders.iter().any(|contender| contender.name == whole) {
+            scenario.keep_only(&[whole])?;
+        } else if !self.only.is_empty() {
             scenario.keep_only(
                 &self.only.iter().map(|name| name.trim().to_owned()).collect::<Vec<_>>(),
             )?;

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use poolsim::results::Backend;
 use poolsim::{Bench, BenchOptions, BenchProgress, Trial, Work, WorkerKind};
-use poolsim_model::units::{format_count, format_seconds};
-use signal_hook::consts::SIGINT;
+use poolsim_model::units::{format_count, format_counted, format_seconds};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::arguments::{BenchArguments, Kind};
 use super::failure::{Exit, Failure, Outcome};
@@ -24,7 +24,7 @@ pub fn bench(arguments: &BenchArguments, exits_at_once: Arc<AtomicBool>) -> Outc
     let (scenario, calibration) = common.load()?;
     poolsim_bench_harness::check_cpus(&scenario.machine)?;
     let output = Output::reserve(&common.output, None)?;
-    let mut requests = common.per_request.as_deref().map(RequestFile::reserve).transpose()?;
+    let mut requests = RequestFile::reserve(common)?;
     if calibration.is_none() {
         say("Calibrating, for a few seconds.");
     }
@@ -46,12 +46,14 @@ pub fn bench(arguments: &BenchArguments, exits_at_once: Arc<AtomicBool>) -> Outc
     // The first Ctrl-C now sets the flag, which ends the runs. A second finds it set, and exits.
     exits_at_once.store(false, Ordering::SeqCst);
     let interrupted = exits_at_once;
-    signal_hook::flag::register(SIGINT, interrupted.clone())
-        .map_err(Failure::of("handle Ctrl-C"))?;
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, interrupted.clone())
+            .map_err(Failure::of("handle signals"))?;
+    }
     let expected = format_seconds(bench.expected_time().as_secs_f64());
     say(format!(
-        "Measuring {} runs, in about {expected}. Ctrl-C keeps the results so far.",
-        bench.runs()
+        "Measuring {}, in about {expected}. Ctrl-C keeps the results so far.",
+        format_counted(bench.runs() as u64, "run")
     ));
 
     let display = Display::new(bench.runs());
@@ -111,8 +113,8 @@ impl Display {
             let queue = format_count(run.queued as u64);
             self.bar.set_position((part_done * Self::STEPS as f64) as u64);
             self.bar.set_message(format!(
-                "{which}  workers {} ({} busy)  queue {queue}  mean latency {latency}",
-                run.workers, run.busy
+                "busy {}/{}  queue {queue}  mean latency {latency}  {which}",
+                run.busy, run.workers
             ));
         } else if self.announced.replace(Some(*runs_done)) != Some(*runs_done) {
             say(which);

@@ -16,7 +16,12 @@ pub fn calibrate(out: Option<PathBuf>, format: CalibrationFormat) -> Outcome<()>
         None if format == CalibrationFormat::Table => Some("calibration.json".into()),
         file => file,
     };
-    path.iter().try_for_each(|path| files::refuse_taken(path, "--out"))?;
+    if let Some(path) = &path {
+        files::refuse_taken(path, "--out")?;
+        if !path.exists() {
+            files::check_writable(path)?;
+        }
+    }
     let calibration = poolsim::calibrate()?;
     let json =
         serde_json::to_string_pretty(&calibration).map_err(Failure::of("write JSON"))? + "\n";

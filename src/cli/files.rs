@@ -40,6 +40,14 @@ pub fn refuse_taken(path: &Path, flag: &str) -> Result<(), InputError> {
     }
 }
 
+/// Fails unless files can be made at `path`, or in the nearest folder above it that exists.
+pub fn check_writable(path: &Path) -> Outcome<()> {
+    let nearest = path.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
+    tempfile::tempfile_in(nearest)
+        .map(drop)
+        .map_err(Failure::of(format!("write to {}", path.display())))
+}
+
 /// The folder that `path` is in, made if need be.
 pub fn folder_of(path: &Path) -> io::Result<&Path> {
     let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));

@@ -1,17 +1,18 @@
 //! Where results go: standard output, a folder, and the file of requests.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Seek};
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
-use poolsim::Results;
 use poolsim::reports::{self, RequestCsv};
+use poolsim::{InputError, Results};
 
-use super::arguments::{Format, OutputArguments};
+use super::arguments::{Common, Format, OutputArguments};
 use super::failure::{Failure, Outcome};
 use super::{files, print, say};
 
 pub const RESULTS: &str = "results.json";
+const ALWAYS_WRITTEN: [&str; 3] = [RESULTS, "summary.csv", "report.html"];
 
 /// A place for results that has been checked before the work begins.
 pub struct Output<'a> {
@@ -28,14 +29,12 @@ impl<'a> Output<'a> {
         };
         let saved = || Results::from_json("", &files::read(&folder.join(RESULTS)).ok()?).ok();
         if arguments.out.is_some() && (redrawn.is_none() || redrawn != saved().as_ref()) {
-            for file in [RESULTS, "summary.csv", "report.html"] {
+            for file in ALWAYS_WRITTEN {
                 files::refuse_taken(&folder.join(file), "--out")?;
             }
         }
         // A long measurement should not end in finding that it cannot be saved.
-        let nearest = folder.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
-        tempfile::tempfile_in(nearest)
-            .map_err(Failure::of(format!("write to {}", folder.display())))?;
+        files::check_writable(folder)?;
         Ok(Self { arguments })
     }
 
@@ -49,7 +48,14 @@ impl<'a> Output<'a> {
         });
         if *format != Format::Table {
             let of_rows = results.results.iter().flat_map(|row| {
-                row.warnings.iter().map(|warning| format!("warning: {}: {warning}", row.strategy))
+                row.warnings.iter().map(|warning| {
+                    format!(
+                        "warning: {} ({}, {}): {warning}",
+                        row.strategy,
+                        row.worker_kind.name(),
+                        row.backend.name()
+                    )
+                })
             });
             let lines = of_rows.chain(results.notes.iter().map(|note| format!("note: {note}")));
             lines.for_each(|line| say(line.replace(char::is_control, " ")));
@@ -89,31 +95,41 @@ fn new_folder(name: &str) -> io::Result<PathBuf> {
     }
 }
 
+/// Whether `file`, whose folder exists, is the folder `out` or has the name of a result in it.
+fn clashes(file: &Path, out: &Path) -> bool {
+    let is_chart = file.extension().is_some_and(|kind| kind == "svg" || kind == "png");
+    let is_result = is_chart || ALWAYS_WRITTEN.iter().any(|name| file.ends_with(name));
+    let folder = files::folder_of(file).and_then(fs::canonicalize).ok();
+    file == out || (is_result && folder.is_some() && folder == out.canonicalize().ok())
+}
+
 /// `--per-request`. Rows gather in a file with no name, which cannot be left behind.
 pub struct RequestFile {
-    pub rows: RequestCsv<BufWriter<File>>,
+    pub rows: RequestCsv<File>,
     path: PathBuf,
 }
 
 impl RequestFile {
-    pub fn reserve(path: &Path) -> Outcome<Self> {
+    pub fn reserve(common: &Common) -> Outcome<Option<Self>> {
+        let Some(path) = &common.per_request else { return Ok(None) };
         files::refuse_taken(path, "--per-request")?;
         let nameless = match files::is_stream(path) {
             true => tempfile::tempfile(),
             false => files::folder_of(path).and_then(tempfile::tempfile_in),
         };
         let nameless = nameless.map_err(Failure::of(format!("write {}", path.display())))?;
-        Ok(Self {
-            rows: RequestCsv::new(BufWriter::with_capacity(1 << 16, nameless)),
-            path: path.to_owned(),
-        })
+        if common.output.out.as_ref().is_some_and(|out| clashes(path, out)) {
+            let cause = format!("the results need the name {}", path.display());
+            return Err(InputError::new(cause)
+                .within("--per-request")
+                .remedy("choose another, such as requests.csv")
+                .into());
+        }
+        Ok(Some(Self { rows: RequestCsv::new(nameless), path: path.to_owned() }))
     }
 
     pub fn save(self) -> Outcome<()> {
-        let whole = self.rows.finish().and_then(|buffered| {
-            let mut file = buffered.into_inner()?;
-            file.rewind().map(|()| file)
-        });
+        let whole = self.rows.finish().and_then(|mut file| file.rewind().map(|()| file));
         let whole = whole.map_err(Failure::of(format!("write {}", self.path.display())))?;
         files::write_all([(self.path, whole)])
     }

@@ -14,7 +14,7 @@ const REQUESTS_WORTH_A_BAR: f64 = 2e7;
 pub fn run(common: &Common) -> Outcome<()> {
     let (scenario, calibration) = common.load()?;
     let output = Output::reserve(&common.output, None)?;
-    let mut requests = common.per_request.as_deref().map(RequestFile::reserve).transpose()?;
+    let mut requests = RequestFile::reserve(common)?;
 
     let replications = scenario.contenders.len() as u64 * u64::from(scenario.replications);
     let is_long = scenario.workload.expected_size().0 * replications as f64 > REQUESTS_WORTH_A_BAR;

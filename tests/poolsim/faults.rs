@@ -139,6 +139,15 @@ fn a_strategy_that_would_endanger_the_host_is_stopped_and_the_others_go_on() {
 }
 
 #[test]
+fn a_pool_that_starts_too_large_creates_no_worker() {
+    let ran = finish(
+        Folder::with(STUCK).bench("--on process --set strategy.fixed.size=100000").spawn().unwrap(),
+    );
+    let row = ran.exits(3).says("asked for more than").last_row();
+    assert!(row.value("context_switches") < Some(1000.0));
+}
+
+#[test]
 fn a_refused_creation_is_counted_and_the_run_goes_on() {
     // Root is exempt from the limit on tasks, so the program runs as a user that has no others. Any
     // other user's own tasks would count, so for them a worker's memory is what cannot be had.

@@ -42,6 +42,11 @@ fn earlier_results_are_never_overwritten() {
     let before = [folder.read("out/results.json"), folder.read("r.csv")];
     folder.run("run starter --out out").exits(2).says("--out");
     folder.run("run starter --per-request r.csv").exits(2).says("--per-request");
+    folder
+        .run("run starter --out new --per-request ./new/results.json")
+        .exits(2)
+        .says("need the name");
+    folder.run("run starter --out new --per-request new/requests.csv").exits(0);
     assert_eq!([folder.read("out/results.json"), folder.read("r.csv")], before);
 }
 

@@ -86,6 +86,28 @@ fn each_request_runs_the_command_within_the_machines_processors() {
 }
 
 #[test]
+fn a_command_that_never_succeeds_is_no_measurement() {
+    let folder = Folder::with(
+        "requests = 2\narrivals.kind = 'at-once'\nstrategy = [{ kind = 'fixed', size = 1 }]",
+    );
+    Ran::from(folder.bench("--command false").output().unwrap()).exits(3).says("2 requests failed");
+}
+
+#[test]
+fn paging_slows_the_touching_of_memory_as_in_the_simulator() {
+    let folder = Folder::with(
+        "requests = 2\narrivals.kind = 'at-once'\nwork = { io = '1s', memory = '1MiB' }\nworkers.memory = '1MiB'\n\
+        machine = { cpus = 1, memory = '1MiB' }\nstrategy = [{ kind = 'fixed', size = 2 }]",
+    );
+    let costs = poolsim::Calibration { format: 1, touch_mib_s: 0.02, ..Default::default() };
+    folder.write("free.json", &serde_json::to_string(&costs).unwrap());
+    // Three quarters are paged out, so 40 ms of touching take 8.5 times as long.
+    let rows = Ran::from(folder.bench("--on thread").output().unwrap()).results().results;
+    assert!((rows[0].value("makespan_s").unwrap() - 1.34).abs() < 1e-6);
+    assert!(rows[1].value("cpu_time_s") > Some(0.25));
+}
+
+#[test]
 fn commands_start_with_no_signal_blocked() {
     let scenario = Scenario::parse(
         "requests = 1\narrivals.kind = 'at-once'\nstrategy = [{ kind = 'fixed', size = 1 }]",

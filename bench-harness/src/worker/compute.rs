@@ -27,6 +27,16 @@ impl Worker<'_> {
         let mut counted = clock::thread_cpu();
         self.touch(|worker| &mut worker.request_memory);
         let (mut left, mut used) = (request.cpu, clock::thread_cpu());
+        // Paging slows the touching as it slows any computing. The part that was left out, being
+        // paged out, is made up in faults too.
+        let mut touching = whole(request.memory as f64 * self.orders.touch_per_byte);
+        while touching > 0 && self.board.paged_out() > 0.0 && !self.is_called_off() {
+            let slice = touching.min(TIME_SLICE);
+            touching -= slice;
+            let lost = slice as f64 * (self.orders.paging_cost + 1.0) * self.board.paged_out();
+            used = self.fault(used, whole(lost));
+            self.board.cpu_time.fetch_add(used - std::mem::replace(&mut counted, used), Relaxed);
+        }
         let mut owed = 0.0;
         while left > 0 && !self.is_called_off() {
             let slice = burn(used, left.min(TIME_SLICE)) - used;

@@ -30,6 +30,8 @@ impl Gauge {
 
     /// The integral from time 0 to `now`, which is not before the last change.
     pub(crate) fn area(&self, now: Nanos) -> f64 {
-        (u128::from(now) * u128::from(self.level)).wrapping_sub(self.shortfall) as f64
+        let area = (u128::from(now) * u128::from(self.level)).wrapping_sub(self.shortfall);
+        // Converting 128 bits is a slow library call, and is seldom needed.
+        i64::try_from(area).map_or_else(|_| area as f64, |small| small as f64)
     }
 }

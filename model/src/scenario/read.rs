@@ -61,6 +61,12 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
     let replications = top.get_or("replications", usual, count(1..=limits::REPLICATIONS as u32))?;
     check_size(&top, &workload, &contenders, replications)?;
 
+    if u64::from(replications) * contenders.len() as u64 > limits::TOTAL_REPLICATIONS {
+        let limit = format_count(limits::TOTAL_REPLICATIONS);
+        let cause = format!("the strategies have more than {limit} replications between them");
+        return Err(top.problem("replications", cause, "run fewer and longer replications"));
+    }
+
     let mut resolved = serde_json::json!(table);
     resolved["name"] = name.as_str().into();
     resolved["inputs"] = inputs.hashes.into();

@@ -25,13 +25,15 @@ pub(super) struct Delays {
     held_up: [f64; RESOURCES.len()],
     /// The requests being served, on the same scale.
     served: f64,
+    /// Whether any request queued, which the readings can miss.
+    has_queued: bool,
 }
 
 impl Delays {
     pub fn of(trial: &Trial<'_>, record: &Record) -> Self {
         let machine = &trial.scenario.machine;
         let cpus = machine.cpus.map_or(f64::INFINITY, f64::from);
-        let mut delays = Self::default();
+        let mut delays = Self { has_queued: record.queue_peak > 0, ..Self::default() };
         // The queue: by what the strategy lacks, and by what was saturated meanwhile.
         let (mut lacking, mut saturated) = (Self::default(), Self::default());
         for at in record.readings.iter().filter(|at| at.time >= trial.scenario.warmup) {
@@ -65,10 +67,12 @@ impl Delays {
     }
 
     /// The resource that held up the most, unless all of them added little to the work itself.
+    /// `tail_waits` says that waiting is a real part of the slowest requests' latency.
     pub fn main_cause(
         trial: &Trial<'_>,
         replications: &[Self],
         counts: &Counts,
+        tail_waits: bool,
     ) -> Option<Resource> {
         let mut total = Self::default();
         replications.iter().for_each(|delays| total.absorb(delays));
@@ -77,10 +81,10 @@ impl Delays {
         let kills = trial.scenario.machine.kills_above().is_some() && counts.killed > 0;
         if kills && is_common(counts.failed) && counts.failed >= counts.rejected {
             Some(Resource::Memory)
-        } else if held_up > 0.05 * total.served {
+        } else if held_up > 0.05 * total.served || (tail_waits && held_up > 0.0) {
             Some(resource)
         } else {
-            is_common(counts.rejected).then(|| ceiling(trial))
+            (is_common(counts.rejected) || (tail_waits && total.has_queued)).then(|| ceiling(trial))
         }
     }
 
@@ -94,6 +98,7 @@ impl Delays {
             .zip(other.held_up)
             .for_each(|(resource, more)| self.add(resource, more));
         self.served += other.served;
+        self.has_queued |= other.has_queued;
     }
 
     fn largest(&self) -> (Resource, f64) {

@@ -5,7 +5,7 @@ use crate::core::Stop;
 use crate::limits;
 use crate::theory;
 use crate::trial::Trial;
-use crate::units::format_count;
+use crate::units::{format_count, format_counted};
 
 /// Why the row is overloaded, if it is.
 pub(super) fn overload(trial: &Trial<'_>, summary: &Summary) -> Option<String> {
@@ -27,11 +27,13 @@ pub(super) fn others(trial: &Trial<'_>, summary: &Summary) -> Vec<String> {
     let counts = summary.counts();
     let mut warnings = Vec::new();
     if let Some(stop) = &summary.stop {
-        let unfinished = format_count(counts.unfinished);
-        warnings.push(format!(
-            "Cut short: {}. Latencies leave out {unfinished} unfinished requests.",
-            reason(stop)
-        ));
+        let left_out = match counts.unfinished {
+            0 => String::new(),
+            count => {
+                format!(" Latencies leave out {}.", format_counted(count, "unfinished request"))
+            }
+        };
+        warnings.push(format!("Cut short: {}.{left_out}", reason(stop)));
     } else if counts.arrived == 0 {
         warnings.push(match trial.scenario.warmup {
             0 => "No request arrived. Raise the rate or the duration.".to_owned(),
@@ -39,8 +41,8 @@ pub(super) fn others(trial: &Trial<'_>, summary: &Summary) -> Vec<String> {
         });
     }
     if counts.spawn_failures > 0 {
-        let failures = format_count(counts.spawn_failures);
-        warnings.push(format!("The operating system refused to create a worker {failures} times."));
+        let failures = format_counted(counts.spawn_failures, "worker");
+        warnings.push(format!("The operating system refused to create {failures}."));
     }
     warnings
 }

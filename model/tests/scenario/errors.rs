@@ -56,6 +56,14 @@ fn runs_that_would_never_end_are_refused() {
         (&[impatient, "clients.timeout=1us"], "requests in one replication"),
         (&["requests=1000", "arrivals.rate=1e-9"], "50 years"),
         (&["replications=100000", "duration=10h"], "over all strategies"),
+        (
+            &[
+                "replications=100000",
+                "strategy=[{kind='budget'},{kind='budget'},{kind='budget'},\
+                {kind='budget'},{kind='budget'},{kind='budget'}]",
+            ],
+            "replications between them",
+        ),
         (&["requests=1e7", "arrivals={ kind = 'at-once' }"], "waiting at once"),
         (&["arrivals={ kind = 'mmpp', states = [{ rate = 1, stay = '1ns' }] }"], "changes of rate"),
         (&["arrivals={ kind = 'hawkes', rate = 1, branching = 1, delay = '1s' }"], "explodes"),

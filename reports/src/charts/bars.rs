@@ -6,7 +6,7 @@ use super::axis::{Axis, row_centre};
 use super::figure::{ERROR_BARS, Figure, Key, Mark, Name, Panel, title};
 use super::palette::{self, EXACT, INK, MUTED, Symbol};
 use crate::entry::{Entry, status};
-use crate::quantity::{self, Quantity, ROUGH, ROUGH_NOTE, gap, lost};
+use crate::quantity::{self, Quantity, ROUGH, ROUGH_NOTE, lost};
 
 const COMPARED: [(&str, &str); 3] = [
     ("Throughput", "throughput_per_s"),
@@ -49,7 +49,7 @@ pub fn against_simulated(entries: &[Entry<'_>]) -> Option<Figure> {
             let mut above = Bar::of(place, &Entry { row: simulated, ..entry.clone() }, metric);
             above.symbol.colour = palette::pale(above.symbol.colour);
             let mut below = Bar::of(place, entry, metric);
-            below.label.extend(gap(above.value, below.value).map(|gap| format!(" ({gap})")));
+            below.label.extend(entry.gap(metric).map(|gap| format!(" ({gap})")));
             [(above, 0.19), (below, -0.19)].map(|(bar, shift)| Bar {
                 centre: bar.centre + shift,
                 thickness: 0.35,

@@ -114,7 +114,11 @@ impl Plan {
             };
             columns.iter().map(panel).collect()
         };
-        let mut caption = "The first run of each strategy, on common scales.".to_owned();
+        let step_s = columns.iter().map(|entry| entry.row.timeline.step_s).fold(0.0, f64::max);
+        let mut caption = format!(
+            "The first run of each strategy, on common scales. Levels are means over {}, so briefer peaks look lower.",
+            Quantity::Seconds.format(step_s)
+        );
         if self.shows_arrivals || self.shows_outcomes {
             caption +=
                 &format!(" Rates are averaged over {}.", Quantity::Seconds.format(self.window_s));

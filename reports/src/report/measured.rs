@@ -4,13 +4,11 @@ use poolsim_model::results::Backend;
 
 use super::table::Table;
 use crate::entry::Entry;
-use crate::quantity::{figure, gap, lost};
+use crate::quantity::{figure, lost};
 
 pub fn against_simulated(entries: &[Entry<'_>]) -> Table {
     let pairs: Vec<_> = entries.iter().filter(|it| it.simulated.is_some()).cloned().collect();
-    let gap_in = |metric: &'static str| {
-        move |entry: &Entry<'_>| gap(entry.simulated?.value(metric), entry.row.value(metric))
-    };
+    let gap_in = |metric: &'static str| move |entry: &Entry<'_>| entry.gap(metric);
     let mut table = Table::of_entries("Simulated against measured", &pairs)
         .share_lost("lost\nsim", |entry| Some(lost(&entry.simulated?.counts)))
         .share_lost("lost\nreal", |entry| Some(lost(&entry.row.counts)));

@@ -109,3 +109,11 @@ fn recovery_takes_as_long_as_draining_the_excess() {
     );
     assert_eq!(row(&fixed(4), &format!("{STEADY}; work.io=20ms")).value("recovered_share"), None);
 }
+
+#[test]
+fn a_pool_that_is_too_small_only_for_its_tail_is_limited_by_its_workers() {
+    let calm = (0..200).map(|second| format!("{second}.25,0.1 ")).collect::<String>();
+    let with_burst = format!("arrival_s,io_s {calm} {}", "50.6,0.1 ".repeat(5));
+    let limit = |size| replay(&with_burst, &fixed(size), "").row.limited_by;
+    assert_eq!([limit(2), limit(5)], [Some(poolsim_model::results::Resource::Workers), None]);
+}
