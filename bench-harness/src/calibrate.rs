@@ -14,7 +14,7 @@ use crate::host::{Placement, Usage, on_new_thread};
 use crate::worker::Region;
 use crate::{Error, RunOptions, clock, describe_host, failed_to, measure};
 
-/// Takes about six seconds, and is best done on a quiet machine.
+/// Takes about eight seconds, and is best done on a quiet machine.
 pub fn calibrate() -> Result<Calibration, Error> {
     let host = describe_host();
     let everywhere = Placement::last(None);
@@ -35,7 +35,7 @@ pub fn calibrate() -> Result<Calibration, Error> {
         touch_mib_s,
         release_mib_s,
         page_fault_s: on_new_thread(&one_cpu, || Ok(fault_cost()))?,
-        upkeep_share: upkeep_share(&host)?,
+        upkeep_share: middle_of_three(|| upkeep_share(&host))?,
         interference_share: Usage::read(&everywhere)
             .since(&usage_before)
             .interference()
@@ -69,7 +69,10 @@ fn worker_costs(workers: &str) -> Result<(WorkerCosts, f64), Error> {
     let kept = probe(SPACED, &waiting, "kind = 'fixed', size = 2")?;
     let fresh = probe(SPACED, &waiting, "kind = 'per-request'")?;
     let crowd = probe(AT_ONCE, &waiting, "kind = 'per-request'")?;
-    let queued = probe(AT_ONCE, &computing, "kind = 'fixed', size = 1")?;
+    let handover_s = || {
+        let queued = probe(AT_ONCE, &computing, "kind = 'fixed', size = 1")?;
+        Ok(typical(queued.array_windows().map(|[first, next]| next.start - first.finish)))
+    };
     // The processors never idle, so all the time that is not work goes to the workers' lives.
     let life_cpu_s = |cpus: usize| {
         let work = format!("work.cpu = '{CPU_S}s'\nmachine.cpus = {cpus}");
@@ -90,9 +93,10 @@ fn worker_costs(workers: &str) -> Result<(WorkerCosts, f64), Error> {
         create_s,
         startup_s: (wait(&fresh) - create_s - wake_s).max(0.0),
         life_cpu_s: life_cpu_s(1)?,
-        shared_life_cpu_s: on_new_thread(&shared, || life_cpu_s(shared.len()))?,
+        shared_life_cpu_s: on_new_thread(&shared, || middle_of_three(|| life_cpu_s(shared.len())))?,
         wake_s,
-        handover_s: typical(queued.array_windows().map(|[first, next]| next.start - first.finish)),
+        handover_s: handover_s()?,
+        shared_handover_s: on_new_thread(&Placement::last(Some(1)).workers, handover_s)?,
     };
     Ok((costs, typical(kept.iter().map(|times| times.finish - times.start - WAIT_S))))
 }
@@ -142,6 +146,13 @@ fn probe(scenario: &str) -> Result<Vec<Times>, Error> {
         )));
     }
     Ok(requests)
+}
+
+/// For a probe that gives one total, which a single odd moment of the host would spoil.
+fn middle_of_three(probe: impl Fn() -> Result<f64, Error>) -> Result<f64, Error> {
+    let mut tries = [probe()?, probe()?, probe()?];
+    tries.sort_by(f64::total_cmp);
+    Ok(tries[1])
 }
 
 /// The mean without the slowest twentieth, which is where other programs show.

@@ -53,6 +53,8 @@ pub struct WorkerCosts {
     pub wake_s: f64,
     /// From finishing one request until starting the next, which was waiting.
     pub handover_s: f64,
+    /// The same if the supervisor shares the worker's processor, so that neither falls idle.
+    pub shared_handover_s: f64,
 }
 
 impl Calibration {
@@ -85,6 +87,7 @@ impl Calibration {
                 of.shared_life_cpu_s,
                 of.wake_s,
                 of.handover_s,
+                of.shared_handover_s,
             ]
         });
         let others = [

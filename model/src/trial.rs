@@ -96,7 +96,10 @@ impl Costs {
         let worker = calibration.of(kind, contender.workers.start);
         // Unless the workers leave the host a processor, they share with the creator and the system.
         let fills_host = cpus.is_some_and(|cpus| cpus >= calibration.host.cpus);
-        let life_cpu_s = if fills_host { worker.shared_life_cpu_s } else { worker.life_cpu_s };
+        let (life_cpu_s, handover_s) = match fills_host {
+            true => (worker.shared_life_cpu_s, worker.shared_handover_s),
+            false => (worker.life_cpu_s, worker.handover_s),
+        };
         let nanos = |seconds: f64| whole(seconds * SECOND as f64);
         let per_byte = |per_mib: f64| per_mib * SECOND as f64 / f64::from(1 << 20);
         let own_memory = |per_mib: f64| per_byte(per_mib) * contender.workers.memory as f64;
@@ -109,7 +112,7 @@ impl Costs {
             life_cpu: nanos(life_cpu_s)
                 + whole(own_memory(calibration.touch_mib_s + calibration.release_mib_s)),
             wake: nanos(worker.wake_s),
-            handover: nanos(worker.handover_s),
+            handover: nanos(handover_s),
             sleep_overshoot: nanos(calibration.sleep_overshoot_s),
             touch_per_byte: per_byte(calibration.touch_mib_s + calibration.release_mib_s),
         }

@@ -60,6 +60,7 @@ fn table(calibration: &Calibration) -> String {
         by_kind("The same with no CPU spare", |of| of.shared_life_cpu_s),
         by_kind("Waking an idle worker", |of| of.wake_s),
         by_kind("From one request to the next", |of| of.handover_s),
+        by_kind("The same with no CPU spare", |of| of.shared_handover_s),
         "\n".to_owned(),
         single("A context switch", calibration.switch_s),
         single("Sleep overshoot", calibration.sleep_overshoot_s),
