@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use poolsim_model::recorder::{Durations, RequestSink};
 use poolsim_model::scenario::{ProcessStart, WorkerKind};
-use poolsim_model::strategy::{Strategy, WithStrategy};
 use poolsim_model::time::{Nanos, SECOND};
 use poolsim_model::units::format_seconds;
 use poolsim_model::{Core, InputError, Summary, Trial};
@@ -85,7 +84,7 @@ pub fn measure(
     let placement = Placement::choose(&trial.scenario.machine)?;
     let capacity = Capacity::read();
     let trial = Trial { worker_limit: capacity.workers, ..*trial };
-    let strategy = trial.contender.policy.build(&trial, Boxed);
+    let strategy = trial.contender.policy.boxed(&trial, replication);
     let starts_too_large = strategy.initial_workers() > capacity.workers;
     let core = Core::new(&trial, strategy, replication, per_request.map(|sink| sink as _));
 
@@ -134,16 +133,6 @@ pub fn measure(
     let (mut summary, served) = (core.into_summary(), timings.served);
     add_figures(&mut summary, timings, &usage, resident.peak());
     Ok(Measurement { doubts: validity::doubts(&summary, served), summary })
-}
-
-struct Boxed;
-
-impl WithStrategy for Boxed {
-    type Output = Box<dyn Strategy>;
-
-    fn run<S: Strategy>(self, strategy: S) -> Self::Output {
-        Box::new(strategy)
-    }
 }
 
 /// Starts whoever creates the workers. Commands need the nursery's process group even on threads.

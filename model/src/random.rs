@@ -24,6 +24,12 @@ pub(crate) enum Purpose {
     Think = 6,
     Backoff = 7,
     Recycling = 8,
+    FirstTick = 9,
+    StampSpread = 10,
+    Addressee = 11,
+    StageWork = 12,
+    JobSize = 13,
+    Crash = 14,
 }
 
 impl Seed {

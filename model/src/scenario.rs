@@ -6,6 +6,7 @@ mod arrivals;
 mod contenders;
 mod distributions;
 mod overrides;
+mod policies;
 mod read;
 mod section;
 mod source;

@@ -122,8 +122,13 @@ pub trait WithStrategy {
 }
 
 impl Policy {
-    /// Hands a fresh strategy for `trial` to `code`.
-    pub fn build<C: WithStrategy>(&self, trial: &Trial<'_>, code: C) -> C::Output {
+    /// Hands a fresh strategy for a replication of `trial` to `code`.
+    pub fn build<C: WithStrategy>(
+        &self,
+        trial: &Trial<'_>,
+        _replication: u32,
+        code: C,
+    ) -> C::Output {
         match self {
             Self::Fixed(fixed) => code.run(*fixed),
             Self::Watermark(watermark) => code.run(*watermark),
@@ -131,6 +136,24 @@ impl Policy {
             Self::Budget(rules) => code.run(Budget::new(*rules, trial)),
             Self::Custom(make) => code.run(make()),
         }
+    }
+
+    /// Whether it behaves differently in each replication, on the same requests.
+    pub fn is_random(&self) -> bool {
+        false
+    }
+
+    /// A fresh strategy for a replication of `trial`, where its calls need not be inlined.
+    pub fn boxed(&self, trial: &Trial<'_>, replication: u32) -> Box<dyn Strategy> {
+        struct Boxed;
+        impl WithStrategy for Boxed {
+            type Output = Box<dyn Strategy>;
+
+            fn run<S: Strategy>(self, strategy: S) -> Self::Output {
+                Box::new(strategy)
+            }
+        }
+        self.build(trial, replication, Boxed)
     }
 
     /// The most workers that the settings allow, if they set a number.

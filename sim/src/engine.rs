@@ -13,7 +13,7 @@ pub fn replicate<'a>(
     replication: u32,
     sink: Option<RequestSink<'a>>,
 ) -> Summary {
-    trial.contender.policy.build(trial, Replication { trial, replication, sink })
+    trial.contender.policy.build(trial, replication, Replication { trial, replication, sink })
 }
 
 struct Replication<'a, 't> {

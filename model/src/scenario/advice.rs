@@ -37,7 +37,7 @@ pub(super) fn on(scenario: &Scenario) -> Vec<String> {
             ),
         );
         let uses_memory =
-            contender.workers.memory > 0 || workload.mean(|class| class.memory.mean()) > 0.0;
+            crate::Trial::new(scenario, contender, Default::default(), None).uses_memory();
         let uses_cores = workload.classes.iter().any(|class| class.cores > 0);
         match contender.policy {
             Policy::Budget(budget) => note(

@@ -2,32 +2,26 @@
 
 use toml::{Table, Value};
 
+use super::policies::{self, Context};
 use super::section::{Read, Section};
+use super::source::Inputs;
 use super::values::{
-    count, duration, number, one_of, optional, positive_duration, positive_size, text, worker_size,
+    count, duration, number, one_of, optional, positive_duration, text, worker_size,
 };
-use super::work::millionths;
 use super::{
     ClientRules, Contender, Order, Pick, ProcessStart, QueueRules, WorkerKind, WorkerRules,
 };
 use crate::limits;
 use crate::machine::Machine;
-use crate::strategy::{BudgetRules, Fixed, PerRequest, Policy, Watermark};
-
-type ReadPolicy = fn(&Section<'_>, &Machine) -> Read<Policy>;
-
-/// Each kind with its own keys.
-const KINDS: [(&str, (ReadPolicy, &[&str])); 4] = [
-    ("fixed", (fixed, &["size"])),
-    ("watermark", (watermark, &["low", "high", "batch", "max"])),
-    ("per-request", (per_request, &["max", "ahead"])),
-    ("budget", (budget, &["cpus", "memory", "order"])),
-];
 
 pub(super) type Rules = (WorkerRules, QueueRules, ClientRules);
 
 /// The strategies, and the rules that they share unless they override them.
-pub(super) fn read(top: &mut Section<'_>, machine: &Machine) -> Read<(Vec<Contender>, Rules)> {
+pub(super) fn read(
+    top: &mut Section<'_>,
+    machine: &Machine,
+    inputs: &mut Inputs<'_>,
+) -> Read<(Vec<Contender>, Rules)> {
     let shared = rules(top, Rules::default())?;
     let sections = top.sections("strategy")?;
     if !(1..=limits::STRATEGIES).contains(&sections.len()) {
@@ -45,8 +39,9 @@ pub(super) fn read(top: &mut Section<'_>, machine: &Machine) -> Read<(Vec<Conten
     let names = default_names(&sections.iter().map(|section| &*section.table).collect::<Vec<_>>());
     let mut contenders: Vec<Contender> = Vec::new();
     for (mut section, name) in sections.into_iter().zip(names) {
-        let (read_policy, keys) = section.kind("kind", "\"fixed\"", &KINDS)?;
-        section.allow(&[&["name", "kind"], keys, &["workers", "queue", "clients"]].concat())?;
+        let (mut workers, mut queue, clients) = shared;
+        let context = &mut Context { machine, inputs, workers: &mut workers, queue: &mut queue };
+        let policy = policies::read(&mut section, &["workers", "queue", "clients"], context)?;
         let name = section.get_or("name", name, text)?;
         if contenders.iter().any(|earlier| earlier.name == name) {
             return Err(section.problem(
@@ -55,8 +50,7 @@ pub(super) fn read(top: &mut Section<'_>, machine: &Machine) -> Read<(Vec<Conten
                 "rename one",
             ));
         }
-        let policy = read_policy(&section, machine)?;
-        let (workers, queue, clients) = rules(&mut section, shared)?;
+        let (workers, queue, clients) = rules(&mut section, (workers, queue, clients))?;
         let own_keys = section.table.iter().filter(|(key, _)| *key != "name");
         let settings =
             own_keys.map(|(key, value)| (key.clone(), serde_json::json!(value))).collect();
@@ -84,54 +78,6 @@ pub(super) fn default_names(entries: &[&Table]) -> Vec<String> {
         })
     };
     entries.iter().take(limits::STRATEGIES).map(name).collect()
-}
-
-fn fixed(section: &Section<'_>, _: &Machine) -> Read<Policy> {
-    Ok(Policy::Fixed(Fixed { size: section.require("size", "8", count(1..=limits::WORKERS))? }))
-}
-
-fn max_workers(section: &Section<'_>) -> Read<Option<u32>> {
-    Ok(section.get("max", optional(count(1..=limits::WORKERS)))?.flatten())
-}
-
-fn watermark(section: &Section<'_>, _: &Machine) -> Read<Policy> {
-    let low = section.require("low", "5", count(0..=limits::WORKERS))?;
-    let high = section.require("high", "11", count(1..=limits::WORKERS))?;
-    let batch = section.require("batch", "3", count(1..=limits::WORKERS))?;
-    if high < low + batch {
-        let cause = "`high` is below `low` + `batch`, so the pool would retire the workers it has just created";
-        return Err(section.problem(
-            "high",
-            cause,
-            format!("raise `high` to {} or more", low + batch),
-        ));
-    }
-    Ok(Policy::Watermark(Watermark { low, high, batch, max: max_workers(section)? }))
-}
-
-fn per_request(section: &Section<'_>, _: &Machine) -> Read<Policy> {
-    let max = max_workers(section)?;
-    let ahead = section.get("ahead", count(0..=limits::WORKERS))?.unwrap_or(0);
-    if max.is_some_and(|max| ahead > max) {
-        return Err(section.problem(
-            "ahead",
-            "`ahead` is above `max`",
-            "lower `ahead` or raise `max`",
-        ));
-    }
-    Ok(Policy::PerRequest(PerRequest { max, ahead }))
-}
-
-fn budget(section: &Section<'_>, machine: &Machine) -> Read<Policy> {
-    let cpus = section.get("cpus", optional(number(1e-6..=limits::WORKERS.into())))?;
-    let cpus = cpus.unwrap_or(machine.cpus.map(f64::from));
-    Ok(Policy::Budget(BudgetRules {
-        cores: cpus.map(millionths),
-        memory: section.get("memory", optional(positive_size))?.unwrap_or(machine.memory),
-        backfill: section
-            .get("order", one_of(&[("fifo", false), ("backfill", true)]))?
-            .unwrap_or(false),
-    }))
 }
 
 /// `inherited`, changed by the three tables that `holder` may have.

@@ -52,10 +52,12 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
         return Err(top.problem("warmup", cause, "shorten `warmup` or lengthen `duration`"));
     }
     let machine = machine(&mut top, &workload)?;
-    let (contenders, shared_rules) = contenders::read(&mut top, &machine)?;
+    let (contenders, shared_rules) = contenders::read(&mut top, &machine, &mut inputs)?;
     let has_jitter = contenders.iter().any(|contender| {
         let (clients, workers) = (contender.clients, contender.workers);
-        (clients.retries > 0 && clients.jitter > 0.0) || workers.max_requests_jitter > 0
+        (clients.retries > 0 && clients.jitter > 0.0)
+            || workers.max_requests_jitter > 0
+            || contender.policy.is_random()
     });
     let usual = if workload.is_random() || has_jitter { 10 } else { 1 };
     let replications = top.get_or("replications", usual, count(1..=limits::REPLICATIONS as u32))?;
