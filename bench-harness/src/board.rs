@@ -1,21 +1,26 @@
 //! The shared memory through which the supervisor and its workers talk.
 //!
 //! It holds only atomics and no lock, so a worker that is killed at any point leaves it usable.
+//! A layout's annex follows it in the same mapping.
 //! It has no name, so the kernel frees it when the last process that maps it ends.
 
 use std::fs::File;
 use std::io;
-use std::num::NonZeroU32;
+use std::os::unix::fs::FileExt;
+use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use memmap2::MmapRaw;
+use poolsim_model::MachineLoad;
+use poolsim_model::layout::Post;
 use poolsim_model::time::{MICROSECOND, NEVER, Nanos};
 use poolsim_model::workload::Request;
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::thread::futex;
 
 use crate::clock;
+use crate::sync::{Bell, Futex, Word};
 
 /// Mailboxes. A worker keeps its own until it has really exited, so there are spare ones.
 pub(crate) const SLOTS: usize = 8192;
@@ -73,6 +78,14 @@ pub(crate) struct Layout {
     doorbell: Line<AtomicU32>,
     /// A bit for each mailbox that has reports.
     flagged: Line<[AtomicU64; SLOTS / 64]>,
+    /// The monotonic clock at a layout's time 0, with its bits inverted, so that it starts as never.
+    epoch: Line<AtomicU64>,
+    /// The length of the text with which the annex begins.
+    preface: AtomicU64,
+    /// Whether the last request is in its producer's inbox.
+    pub is_fed: AtomicU32,
+    /// All the processor time of a layout's workers so far.
+    pub layout_cpu_time: AtomicU64,
     /// The processor time of the workers' requests so far.
     pub cpu_time: AtomicU64,
     /// Workers in their computing phase.
@@ -84,7 +97,7 @@ pub(crate) struct Layout {
 
 /// Keeps its contents on cache lines of their own.
 #[repr(C, align(64))]
-struct Line<T>(T);
+pub(crate) struct Line<T>(pub T);
 
 /// One worker's. Times are on the monotonic clock.
 #[repr(C, align(64))]
@@ -106,29 +119,88 @@ pub(crate) struct Mailbox {
     pub ready_at: AtomicU64,
     /// A process worker's id, once it has one.
     pub pid: AtomicU32,
+    /// In a layout: the worker's group and index, and whether it is there from the start.
+    post: [AtomicU32; 3],
 }
 
-const AWAKE: u32 = 0;
-const ASLEEP: u32 = 1;
-const RUNG: u32 = 2;
+impl Mailbox {
+    pub fn set_post(&self, post: Post, is_initial: bool) {
+        let words = [post.group, post.index, is_initial.into()];
+        self.post.iter().zip(words).for_each(|(word, value)| word.store(value, Relaxed));
+    }
+
+    pub fn post(&self) -> (Post, bool) {
+        let [group, index, is_initial] = self.post.each_ref().map(|word| word.load(Relaxed));
+        (Post { group, index }, is_initial != 0)
+    }
+}
 
 impl Board {
-    /// A new board, and the file through which other processes can map it.
-    pub fn create(between_processes: bool) -> io::Result<(Self, File)> {
+    /// A new board, and the file through which other processes can map it. Its `annex` has this many
+    /// bytes, and begins with `preface`.
+    pub fn create(between_processes: bool, preface: &[u8], annex: usize) -> io::Result<(Self, File)> {
         let file = File::from(memfd_create("poolsim", MemfdFlags::CLOEXEC)?);
-        file.set_len(size_of::<Layout>() as u64)?;
+        file.set_len((size_of::<Layout>() + annex) as u64)?;
+        file.write_all_at(preface, size_of::<Layout>() as u64)?;
         let futex_flags =
             if between_processes { futex::Flags::empty() } else { futex::Flags::PRIVATE };
-        Ok((Self { mapping: MmapRaw::map_raw(&file)?, futex_flags }, file))
+        let board = Self { mapping: MmapRaw::map_raw(&file)?, futex_flags };
+        board.preface.store(preface.len() as u64, SeqCst);
+        Ok((board, file))
     }
 
     /// The board that this process was given as its standard input.
     pub fn inherit() -> io::Result<Self> {
         let mapping = MmapRaw::map_raw(&io::stdin())?;
-        if mapping.len() != size_of::<Layout>() {
+        if mapping.len() < size_of::<Layout>() {
             return Err(io::Error::other("standard input is not the harness's shared memory"));
         }
         Ok(Self { mapping, futex_flags: futex::Flags::empty() })
+    }
+
+    /// The start of `bytes` at `offset` in the annex.
+    #[inline]
+    pub fn annex(&self, offset: usize, bytes: usize) -> NonNull<u8> {
+        let start = size_of::<Layout>() + offset;
+        assert!(start + bytes <= self.mapping.len());
+        NonNull::new(self.mapping.as_mut_ptr().wrapping_add(start)).expect("a mapping is not at 0")
+    }
+
+    pub fn preface(&self) -> &[u8] {
+        let length = self.preface.load(Relaxed) as usize;
+        // SAFETY: these bytes were written before the board was mapped, and never are again.
+        unsafe { NonNull::slice_from_raw_parts(self.annex(0, length), length).as_ref() }
+    }
+
+    /// A word of this mapping as a futex.
+    #[inline]
+    pub fn word<'a>(&self, word: &'a AtomicU32) -> Word<'a> {
+        Word(word, self.futex_flags)
+    }
+
+    /// The supervisor's.
+    #[inline]
+    pub fn bell(&self) -> Bell<Word<'_>> {
+        Bell(self.word(&self.doorbell.0))
+    }
+
+    /// The monotonic clock at a layout's time 0, or [`NEVER`] until that is set.
+    #[inline]
+    pub fn epoch(&self) -> Nanos {
+        !self.epoch.0.load(Relaxed)
+    }
+
+    pub fn set_epoch(&self, epoch: Nanos) {
+        self.epoch.0.store(!epoch, SeqCst);
+    }
+
+    /// What the workers' requests take of the processors.
+    pub fn load(&self) -> MachineLoad {
+        MachineLoad {
+            cpu_time: self.cpu_time.load(Relaxed) as f64,
+            computing: self.computing.load(Relaxed).min(SLOTS as u32),
+            io_waiting: 0,
+        }
     }
 
     pub fn is_between_processes(&self) -> bool {
@@ -168,7 +240,7 @@ impl Board {
     }
 
     pub fn wake(&self, slot: u32) {
-        self.wake_on(&self.mailbox(slot).signals);
+        self.word(&self.mailbox(slot).signals).wake(1);
     }
 
     /// Takes the request that [`signal::JOB`] announced.
@@ -202,7 +274,7 @@ impl Board {
             // The supervisor either sees this bit and wakes us, or has changed the word first.
             seen = word.fetch_or(signal::ASLEEP, SeqCst) | signal::ASLEEP;
             if seen & wanted == 0 {
-                self.sleep_on(word, seen, deadline);
+                self.word(word).wait(seen, deadline);
             }
             seen = word.fetch_and(!signal::ASLEEP, SeqCst);
         }
@@ -232,33 +304,6 @@ impl Board {
         }
     }
 
-    /// Has the supervisor look again.
-    #[inline]
-    pub fn ring(&self) {
-        if self.doorbell.0.swap(RUNG, SeqCst) == ASLEEP {
-            self.wake_on(&self.doorbell.0);
-        }
-    }
-
-    /// [`Self::ring`], even if a worker was killed halfway through ringing.
-    pub fn ring_hard(&self) {
-        self.doorbell.0.store(RUNG, SeqCst);
-        self.wake_on(&self.doorbell.0);
-    }
-
-    /// Returns at `deadline` or once the bell has rung, since the last return. If `expects_soon`,
-    /// stays awake at first.
-    pub fn await_ring(&self, deadline: Nanos, expects_soon: bool) {
-        let bell = &self.doorbell.0;
-        if expects_soon {
-            linger(|| bell.load(Relaxed) == RUNG);
-        }
-        if clock::now() < deadline && bell.compare_exchange(AWAKE, ASLEEP, SeqCst, SeqCst).is_ok() {
-            self.sleep_on(bell, ASLEEP, deadline);
-        }
-        bell.store(AWAKE, SeqCst);
-    }
-
     /// Counts a worker among the computing, or stops counting it. Either side may say so twice.
     pub fn set_computing(&self, slot: u32, is_computing: bool) {
         let was = self.mailbox(slot).is_computing.swap(is_computing.into(), Relaxed);
@@ -271,23 +316,6 @@ impl Board {
 
     pub fn set_paged_out(&self, part: f64) {
         self.paged_out.store((part as f32).to_bits(), Relaxed);
-    }
-
-    /// May return early; callers check their condition again.
-    fn sleep_on(&self, word: &AtomicU32, expected: u32, deadline: Nanos) {
-        let deadline = (deadline != NEVER).then(|| clock::timespec(deadline));
-        _ = futex::wait_bitset(
-            word,
-            self.futex_flags,
-            expected,
-            deadline.as_ref(),
-            NonZeroU32::MAX,
-        );
-    }
-
-    fn wake_on(&self, word: &AtomicU32) {
-        // It fails only for a bad address.
-        _ = futex::wake(word, self.futex_flags, 1);
     }
 }
 

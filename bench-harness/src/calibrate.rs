@@ -30,6 +30,8 @@ pub fn calibrate() -> Result<Calibration, Error> {
         thread,
         fork,
         exec,
+        thread_queues: Default::default(),
+        process_queues: Default::default(),
         switch_s: on_new_thread(&one_cpu, switch_cost)?,
         sleep_overshoot_s,
         touch_mib_s,

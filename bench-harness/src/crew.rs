@@ -3,18 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use poolsim_model::machine::{Device, Machine};
+use poolsim_model::machine::Device;
 use poolsim_model::pool::WorkerId;
-use poolsim_model::time::{MILLISECOND, NEVER, Nanos};
-use poolsim_model::units::format_bytes;
+use poolsim_model::time::{NEVER, Nanos};
 use poolsim_model::workload::Request;
 use poolsim_model::{Driver, MachineLoad, Trial};
 
 use crate::board::{Board, SLOTS, signal};
-
-/// After the operating system refuses a worker, the creator rests this long, since most strategies
-/// ask again at once.
-pub(crate) const PAUSE_AFTER_REFUSAL: Nanos = 10 * MILLISECOND;
+use crate::host::Paging;
 
 /// A system call to make once the supervisor's lock is released, as it may give the processor away.
 #[derive(Debug, Clone, Copy)]
@@ -39,13 +35,10 @@ pub(crate) struct Crew {
     /// By worker: its mailbox.
     slots: Vec<u32>,
     device: Option<Device>,
-    machine: Machine,
+    paging: Paging,
     /// The times to pad creation and start-up to, if the scenario states either.
     padding: Option<(Nanos, Nanos)>,
     creator_free: Nanos,
-    memory_allowance: u64,
-    /// The part of memory that workers were last asked to keep resident.
-    kept: f64,
 }
 
 /// What is known of the worker that has a mailbox.
@@ -67,7 +60,7 @@ pub(crate) struct Seat {
 impl Crew {
     /// `memory_allowance` is the most bytes that the host can spare.
     pub fn new(board: Arc<Board>, trial: &Trial<'_>, memory_allowance: u64) -> Self {
-        let (stated, costs) = (trial.contender.workers, trial.costs);
+        let costs = trial.costs;
         Self {
             board,
             epoch: 0,
@@ -78,14 +71,9 @@ impl Crew {
             free_seats: Vec::new(),
             slots: Vec::new(),
             device: Device::of(&trial.scenario.machine),
-            machine: trial.scenario.machine,
-            padding: stated
-                .create_time
-                .or(stated.startup_time)
-                .map(|_| (costs.create, costs.startup)),
+            paging: Paging::new(trial.scenario.machine, memory_allowance),
+            padding: costs.is_creation_stated.then_some((costs.create, costs.startup)),
             creator_free: 0,
-            memory_allowance,
-            kept: 1.0,
         }
     }
 
@@ -198,30 +186,15 @@ impl Driver for Crew {
     }
 
     fn set_resident(&mut self, _: Nanos, bytes: u64) {
-        let kept = 1.0 - self.machine.paged_out(bytes);
-        if bytes as f64 * kept > self.memory_allowance as f64 {
-            self.danger = Some(format!(
-                "its workers and requests would hold {}, and this host can spare {}; scale the memory down",
-                format_bytes(bytes as f64 * kept),
-                format_bytes(self.memory_allowance as f64)
-            ));
-        }
-        if self.machine.memory.is_some() {
-            self.board.set_paged_out(1.0 - kept);
-            // Waking every worker is costly, so it waits until a twentieth more must go.
-            if kept < 0.95 * self.kept {
-                self.signal_all(signal::TRIM);
-                self.kept = kept;
-            }
-            self.kept = self.kept.max(kept);
+        match self.paging.impose(&self.board, bytes) {
+            Ok(false) => {}
+            Ok(true) => self.signal_all(signal::TRIM),
+            Err(danger) => self.danger = Some(danger),
         }
     }
 
     fn load(&mut self, _: Nanos) -> MachineLoad {
-        MachineLoad {
-            cpu_time: self.board.cpu_time.load(Relaxed) as f64,
-            computing: self.board.computing.load(Relaxed).min(SLOTS as u32),
-            io_waiting: self.device.as_ref().map_or(0, Device::waiting),
-        }
+        let io_waiting = self.device.as_ref().map_or(0, Device::waiting);
+        MachineLoad { io_waiting, ..self.board.load() }
     }
 }

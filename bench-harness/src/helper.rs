@@ -10,6 +10,7 @@ use std::io::{self, Read};
 use std::os::fd::{AsFd, FromRawFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use poolsim_model::time::Nanos;
@@ -19,11 +20,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::board::{Board, Report, signal};
 use crate::clock;
-use crate::crew::PAUSE_AFTER_REFUSAL;
+use crate::creator::PAUSE_AFTER_REFUSAL;
+use crate::layout::Brief;
 use crate::worker::{Orders, Work, Worker};
 
 /// The environment variable that holds a [`Role`].
 pub(crate) const ROLE: &str = "POOLSIM_HELPER_ROLE";
+
+/// Set in a mailbox number on the nursery's pipe, it asks for that worker to be killed.
+pub(crate) const KILL: u32 = 1 << 31;
 
 /// What a helper process is to be. Its standard input is the board.
 #[derive(Serialize, Deserialize)]
@@ -65,9 +70,15 @@ extern "C" fn take_over() {
         // A set-user-ID program must not take orders from its environment.
         return;
     }
-    let played = Board::inherit().and_then(|board| match serde_json::from_str(&role)? {
-        Role::Nursery { orders, execs } => Nursery::run(&board, orders, execs),
-        Role::Worker { orders, slot } => work(&board, slot, &orders, orders.group),
+    let played = Board::inherit().and_then(|board| {
+        let brief = Brief::read(&board)?.map(Arc::new);
+        let mut role = serde_json::from_str(&role)?;
+        let (Role::Nursery { orders, .. } | Role::Worker { orders, .. }) = &mut role;
+        orders.brief = brief;
+        match role {
+            Role::Nursery { orders, execs } => Nursery::run(&board, orders, execs),
+            Role::Worker { orders, slot } => work(&board, slot, &orders, orders.group),
+        }
     });
     exit(played);
 }
@@ -87,13 +98,13 @@ fn work(board: &Board, slot: u32, orders: &Orders, nursery: i32) -> io::Result<(
         return Ok(());
     }
     rustix::thread::set_name(c"pool-worker")?;
-    if matches!(orders.work, Work::Command(_)) {
-        // Commands would inherit the nursery's mask.
+    if matches!(orders.work, Work::Command(_)) || orders.brief.is_some() {
+        // Commands, and what a user's roles start, would inherit the nursery's mask.
         mask_child_signal(libc::SIG_UNBLOCK);
     }
     Worker::live(board, slot, orders, &|report| {
         board.post(slot, report);
-        board.ring();
+        board.bell().ring();
     })
 }
 
@@ -148,9 +159,10 @@ impl Nursery<'_> {
             if has_orders {
                 match pipe.read(&mut buffer)? {
                     0 => return Ok(()),
-                    length => self.wanted.extend(
-                        buffer[..length].as_chunks().0.iter().copied().map(u32::from_ne_bytes),
-                    ),
+                    length => {
+                        let words = buffer[..length].as_chunks().0.iter().copied();
+                        words.map(u32::from_ne_bytes).for_each(|word| self.obey(word));
+                    }
                 }
             }
             if has_deaths {
@@ -163,6 +175,14 @@ impl Nursery<'_> {
                 self.wanted.pop_front();
                 self.create(slot);
             }
+        }
+    }
+
+    fn obey(&mut self, word: u32) {
+        if word & KILL == 0 {
+            self.wanted.push_back(word);
+        } else if let Some((&child, _)) = self.children.iter().find(|(_, slot)| **slot | KILL == word) {
+            _ = process::kill_process(child, Signal::KILL);
         }
     }
 
@@ -182,7 +202,7 @@ impl Nursery<'_> {
             Err(_) => {
                 self.paused_until = clock::now() + PAUSE_AFTER_REFUSAL;
                 self.board.post(slot, Report::NotCreated);
-                self.board.ring();
+                self.board.bell().ring();
             }
         }
     }
@@ -206,7 +226,7 @@ impl Nursery<'_> {
             let was_told = self.board.signals(slot) & signal::EXIT != 0;
             self.board.post(slot, Report::Gone);
             if !was_told {
-                self.board.ring_hard();
+                self.board.bell().ring_hard();
             }
         }
     }

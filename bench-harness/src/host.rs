@@ -1,11 +1,13 @@
 //! The machine that runs the workers: what it is, and what it can spare.
 
 mod cgroup;
+mod paging;
 mod placement;
 mod usage;
 
 pub use placement::check_cpus;
 
+pub(crate) use paging::Paging;
 pub(crate) use placement::{Placement, confine, on_new_thread};
 pub(crate) use usage::{ResidentMemory, Usage};
 

@@ -1,27 +1,24 @@
 //! One replication on real workers: setting it up, watching over it, and its figures.
 
+use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, mpsc};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use poolsim_model::recorder::{Durations, RequestSink};
+use poolsim_model::layout::Layout;
+use poolsim_model::recorder::{Durations, Recorder, RequestSink};
 use poolsim_model::scenario::{ProcessStart, WorkerKind};
 use poolsim_model::time::{Nanos, SECOND};
-use poolsim_model::units::format_seconds;
 use poolsim_model::{Core, InputError, Summary, Trial};
 
 use crate::board::Board;
+use crate::creator::Creator;
 use crate::crew::Crew;
 use crate::host::{Capacity, Placement, ResidentMemory, Usage, on_new_thread};
-use crate::nursery::Nursery;
-use crate::supervisor::{Creator, Office, Supervisor, Timings};
+use crate::supervisor::{Office, Supervisor, Timings};
+use crate::watch::Watch;
 use crate::worker::{Orders, Work};
-use crate::{Error, clock, failed_to, threads, validity};
-
-/// How often a run is looked in on.
-const WATCH_PAUSE: Duration = Duration::from_millis(125);
+use crate::{Control, Error, clock, failed_to, layout, lock, validity};
 
 /// How to run one replication.
 #[derive(Default)]
@@ -36,6 +33,10 @@ pub struct RunOptions<'a> {
     pub on_progress: Option<&'a dyn Fn(&Progress)>,
     /// Is given each request's record during the run, so it must be quick.
     pub per_request: Option<RequestSink<'a>>,
+    /// Makes a job server reachable by `poolsim ctl`.
+    pub control: Option<&'a Control>,
+    /// The folder in which a pipeline's logs are kept. By default they are not.
+    pub logs: Option<&'a Path>,
 }
 
 /// The state of a run in progress.
@@ -74,130 +75,91 @@ pub fn measure(
     replication: u32,
     options: RunOptions<'_>,
 ) -> Result<Measurement, Error> {
-    let RunOptions { work, deadline, interrupt, on_progress, per_request } = options;
-    let on_processes = trial.kind == WorkerKind::Process;
-    if on_processes && matches!(work, Work::Closure(_)) {
-        return Err(InputError::new("a closure cannot be sent to another process")
-            .remedy("measure it on threads")
-            .into());
-    }
+    let RunOptions { work, deadline, interrupt, on_progress, per_request, control, logs } = options;
+    check_work(trial, &work)?;
     let placement = Placement::choose(&trial.scenario.machine)?;
     let capacity = Capacity::read();
     let trial = Trial { worker_limit: capacity.workers, ..*trial };
-    let strategy = trial.contender.policy.boxed(&trial, replication);
-    let starts_too_large = strategy.initial_workers() > capacity.workers;
-    let core = Core::new(&trial, strategy, replication, per_request.map(|sink| sink as _));
-
     let usage_before = Usage::read(&placement);
-    let mut resident = ResidentMemory::new(on_processes);
+    let resident = ResidentMemory::new(trial.kind == WorkerKind::Process);
+    let watch = &mut Watch { capacity, resident, deadline, interrupt, on_progress };
     let orders = Orders::new(&trial, work, &placement);
-    let (office, nursery) = on_new_thread(&placement.spare, || open_office(&trial, orders))?;
-    let mut crew = Crew::new(office.board.clone(), &trial, capacity.memory);
+    let per_request = per_request.map(|sink| sink as _);
+    let (mut summary, timings) = match trial.contender.layout {
+        Layout::Pool => measure_pool(&trial, replication, orders, &placement, per_request, watch)?,
+        _ => {
+            let run = layout::Run { orders, placement: &placement, per_request, control, logs };
+            (layout::measure(&trial, replication, run, watch)?, Timings::default())
+        }
+    };
+    let usage = Usage::read(&placement).since(&usage_before);
+    let served = timings.served.max(summary.counts().completed);
+    add_figures(&mut summary, timings, &usage, watch.resident.peak());
+    Ok(Measurement { doubts: validity::doubts(&summary, served), summary })
+}
+
+/// Refuses work that the trial's workers cannot do.
+pub fn check_work(trial: &Trial<'_>, work: &Work) -> Result<(), InputError> {
+    let (cause, remedy) = match (work, &trial.contender.layout, trial.kind) {
+        (Work::Closure(_), Layout::Pool, WorkerKind::Process) => {
+            ("a closure cannot be sent to another process", "measure it on threads")
+        }
+        (Work::Command(_) | Work::Closure(_), Layout::Pipeline(_) | Layout::JobServer(_), _) => {
+            ("only a single pool can run a command or a closure", "measure the scenario's own work")
+        }
+        (_, Layout::JobServer(_), WorkerKind::Thread) => {
+            ("a job server's workers are processes", "measure it on processes")
+        }
+        _ => return Ok(()),
+    };
+    Err(InputError::new(cause).remedy(remedy))
+}
+
+fn measure_pool<'a>(
+    trial: &Trial<'a>,
+    replication: u32,
+    orders: Orders,
+    placement: &Placement,
+    per_request: Option<RequestSink<'a>>,
+    watch: &mut Watch<'_>,
+) -> Result<(Summary, Timings), Error> {
+    let strategy = trial.contender.policy.boxed(trial, replication);
+    let starts_too_large = strategy.initial_workers() > trial.worker_limit;
+    let core = Core::new(trial, strategy, replication, per_request);
+
+    let (board, file) = Board::create(trial.kind == WorkerKind::Process, &[], 0)
+        .map_err(failed_to("create shared memory"))?;
+    let office = Arc::new(Office::new(Arc::new(board)));
+    let execs = trial.contender.workers.start == ProcessStart::Exec;
+    let (creator, nursery) =
+        on_new_thread(&placement.spare, || Creator::start(office.clone(), file, orders, execs))?;
+    *lock(&office.creator) = Some(creator);
+    let mut crew = Crew::new(office.board.clone(), trial, watch.capacity.memory);
     crew.danger = starts_too_large.then(|| "the strategy starts with too many workers".to_owned());
     let initial_bytes = u64::from(core.pool().workers()) * trial.contender.workers.memory;
     let supervisor = Supervisor::new(core, crew, initial_bytes);
 
-    let began = Instant::now();
-    let mut look_in = || {
-        let looked =
-            office.visit(|supervisor| (progress(supervisor), supervisor.crew.seats.len() as u32));
-        let (progress, slots) = looked.unwrap_or_default();
-        resident.sample((0..slots).map(|slot| office.board.mailbox(slot).pid.load(Relaxed)));
-        on_progress.inspect(|show| show(&progress));
-        if interrupt.is_some_and(|flag| flag.load(Relaxed)) {
-            Some("the run was interrupted".to_owned())
-        } else if let Some(deadline) = deadline.filter(|&deadline| began.elapsed() > deadline) {
-            Some(format!(
-                "the run passed its deadline of {}",
-                format_seconds(deadline.as_secs_f64())
-            ))
-        } else if nursery.as_ref().is_some_and(Nursery::has_ended) {
-            Some("the process that creates the workers was killed".to_owned())
-        } else if office.is_poisoned() {
-            Some("the strategy panicked".to_owned())
-        } else {
-            capacity
-                .is_nearly_out_of_memory()
-                .then(|| "the host was running out of memory".to_owned())
-        }
-    };
-    let (supervisor, supervised) =
-        office.occupy(supervisor, || placement.aside(|| supervise(&office, &mut look_in)));
+    let (supervisor, supervised) = office.occupy(supervisor, || {
+        placement.aside(|| watch.over(&*office, nursery.as_ref(), || office.supervise()))
+    });
     drop(nursery);
     // Each of the run's threads holds the office. One that is stuck in a closure is left behind.
     clock::wait_a_while_for(|| Arc::strong_count(&office) == 1);
     supervised?;
-    let usage = Usage::read(&placement).since(&usage_before);
-
     let Supervisor { core, timings, .. } = supervisor.expect("only `occupy` empties the desk");
-    let (mut summary, served) = (core.into_summary(), timings.served);
-    add_figures(&mut summary, timings, &usage, resident.peak());
-    Ok(Measurement { doubts: validity::doubts(&summary, served), summary })
+    Ok((core.into_summary(), timings))
 }
 
-/// Starts whoever creates the workers. Commands need the nursery's process group even on threads.
-fn open_office(
-    trial: &Trial<'_>,
-    mut orders: Orders,
-) -> Result<(Arc<Office>, Option<Nursery>), Error> {
-    clock::be_prompt();
-    let on_processes = trial.kind == WorkerKind::Process;
-    let (board, file) = Board::create(on_processes).map_err(failed_to("create shared memory"))?;
-    let execs = trial.contender.workers.start == ProcessStart::Exec;
-    let (nursery, pipe) = (on_processes || matches!(orders.work, Work::Command(_)))
-        .then(|| Nursery::start(file, orders.clone(), execs))
-        .transpose()
-        .map_err(failed_to("start the helper process"))?
-        .unzip();
-    orders.group = nursery.as_ref().map_or(0, |nursery| nursery.id().as_raw_pid());
-    let (channel, wanted) = mpsc::channel();
-    let office = Arc::new(Office::new(
-        Arc::new(board),
-        Creator { threads: (!on_processes).then_some(channel), nursery: pipe },
-    ));
-    if !on_processes && let Err(error) = threads::start_creator(office.clone(), orders, wanted) {
-        // The nursery ends only once its pipe, which the office holds, is closed.
-        drop(office);
-        return Err(failed_to("start a thread")(error));
-    }
-    Ok((office, nursery))
-}
-
-/// Runs the supervisor on a thread of its own, while this one calls `look_in` for a reason to stop.
-fn supervise(office: &Office, look_in: &mut dyn FnMut() -> Option<String>) -> Result<(), Error> {
-    thread::scope(|scope| {
-        let (alive, ended) = mpsc::channel::<()>();
-        let supervise = move || {
-            let _alive = alive;
-            clock::be_prompt();
-            office.supervise();
-        };
-        let thread = thread::Builder::new().name("pool-supervisor".into());
-        thread.spawn_scoped(scope, supervise).map_err(failed_to("start a thread"))?;
-        while ended.recv_timeout(WATCH_PAUSE) == Err(mpsc::RecvTimeoutError::Timeout) {
-            if let Some(reason) = look_in() {
-                office.stop(reason);
-            }
+impl Progress {
+    /// What the recorder knows at the time `now`.
+    pub(crate) fn of(now: Nanos, recorder: &Recorder<'_>) -> Self {
+        Self {
+            elapsed: Duration::from_nanos(now),
+            completed: recorder.completed(),
+            lost: recorder.lost(),
+            latency_mean_s: recorder.mean_latency().map(|nanos| nanos / SECOND as f64),
+            ..Self::default()
         }
-        Ok(())
-    })
-}
-
-fn progress(supervisor: &Supervisor<'_>) -> Progress {
-    let (pool, recorder) = (supervisor.core.pool(), supervisor.core.recorder());
-    let elapsed = if supervisor.awaited.is_some() {
-        0
-    } else {
-        clock::now().saturating_sub(supervisor.crew.epoch)
-    };
-    Progress {
-        elapsed: Duration::from_nanos(elapsed),
-        workers: pool.workers(),
-        busy: pool.busy(),
-        queued: pool.queued(),
-        completed: recorder.completed(),
-        lost: recorder.lost(),
-        latency_mean_s: recorder.mean_latency().map(|nanos| nanos / SECOND as f64),
     }
 }
 

@@ -6,18 +6,19 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
-use std::io::{PipeWriter, Write};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex};
 
 use poolsim_model::recorder::Durations;
 use poolsim_model::strategy::Strategy;
 use poolsim_model::time::{MILLISECOND, Nanos};
 use poolsim_model::{Core, Stop};
 
-use crate::board::{BRIEF, Board, Report};
-use crate::clock;
+use crate::board::{BRIEF, Board, Report, linger};
+use crate::creator::{Creator, Reception};
 use crate::crew::{Crew, Errand};
+use crate::watch::Watched;
+use crate::{Progress, clock, lock};
 
 /// Events handled at one go, so that a flood of arrivals does not keep workers from being woken.
 const EVENTS_PER_ROUND: usize = 256;
@@ -32,15 +33,7 @@ pub(crate) struct Office {
     /// the supervisor's borrows are hidden from the type: see [`Self::occupy`].
     desk: Mutex<Option<Supervisor<'static>>>,
     /// `None` after the run, which ends the creator.
-    creator: Mutex<Option<Creator>>,
-}
-
-/// Whoever creates the workers.
-pub(crate) struct Creator {
-    /// If the workers are threads.
-    pub threads: Option<mpsc::Sender<u32>>,
-    /// With threads it is only kept open, so that the nursery lives as long as the run.
-    pub nursery: Option<PipeWriter>,
+    pub creator: Mutex<Option<Creator>>,
 }
 
 pub(crate) struct Supervisor<'a> {
@@ -82,13 +75,9 @@ impl Drop for Occupancy<'_> {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Office {
-    pub fn new(board: Arc<Board>, creator: Creator) -> Self {
-        Self { board, desk: Mutex::new(None), creator: Mutex::new(Some(creator)) }
+    pub fn new(board: Arc<Board>) -> Self {
+        Self { board, desk: Mutex::new(None), creator: Mutex::new(None) }
     }
 
     /// Seats `supervisor` while `during` runs, then tells all workers to exit and returns it.
@@ -130,37 +119,11 @@ impl Office {
         for errand in errands.drain(..) {
             match errand {
                 Errand::Wake(slot) => self.board.wake(slot),
-                // A creator that has died is noticed by the thread that watches the run.
-                Errand::Create(slot) => match &mut *lock(&self.creator) {
-                    Some(Creator { threads: Some(channel), .. }) => _ = channel.send(slot),
-                    Some(Creator { nursery: Some(pipe), .. }) => {
-                        _ = pipe.write_all(&slot.to_ne_bytes())
-                    }
-                    _ => {}
-                },
+                Errand::Create(slot) => _ = lock(&self.creator).as_mut().map(|it| it.create(slot)),
             }
         }
         SPARE.set(errands);
         Some(outcome)
-    }
-
-    /// Handles a thread's report on that thread.
-    pub fn report(&self, slot: u32, report: Report) {
-        // A worker that has finished has only just read the clock.
-        let stamp = self.board.mailbox(slot).reported.load(Relaxed);
-        let now = if report == Report::Finished { stamp } else { clock::now() };
-        let needs_own_thread = self.visit(|supervisor| {
-            supervisor.note(&self.board, slot, report, now);
-            supervisor.catch_up(&self.board, now);
-            let is_sooner = supervisor.next_alarm(now) < supervisor.alarm;
-            if is_sooner {
-                supervisor.alarm = 0;
-            }
-            is_sooner
-        });
-        if needs_own_thread == Some(true) {
-            self.board.ring();
-        }
     }
 
     /// The loop of the supervisor's own thread. Returns when the run is done.
@@ -177,19 +140,63 @@ impl Office {
                 .then(|| (supervisor.alarm, std::mem::take(&mut supervisor.served_briefly)))
         };
         while let Some((alarm, served_briefly)) = self.visit(round).flatten() {
-            self.board.await_ring(alarm, served_briefly && self.board.is_between_processes());
+            let bell = self.board.bell();
+            if served_briefly && self.board.is_between_processes() {
+                linger(|| bell.is_rung());
+            }
+            if clock::now() < alarm { bell.wait(alarm) } else { bell.reset() }
         }
     }
 
-    /// Cuts the run short, for the reason in this clause.
-    pub fn stop(&self, reason: String) {
-        self.visit(|supervisor| _ = supervisor.crew.danger.get_or_insert(reason));
-        self.board.ring_hard();
+}
+
+impl Reception for Office {
+    fn board(&self) -> &Board {
+        &self.board
     }
 
-    /// Whether a strategy panicked on some thread.
-    pub fn is_poisoned(&self) -> bool {
-        self.desk.is_poisoned()
+    /// Handles a thread's report on that thread, which saves two switches for each request.
+    fn report(&self, slot: u32, report: Report) {
+        // A worker that has finished has only just read the clock.
+        let stamp = self.board.mailbox(slot).reported.load(Relaxed);
+        let now = if report == Report::Finished { stamp } else { clock::now() };
+        let needs_own_thread = self.visit(|supervisor| {
+            supervisor.note(&self.board, slot, report, now);
+            supervisor.catch_up(&self.board, now);
+            let is_sooner = supervisor.next_alarm(now) < supervisor.alarm;
+            if is_sooner {
+                supervisor.alarm = 0;
+            }
+            is_sooner
+        });
+        if needs_own_thread == Some(true) {
+            self.board.bell().ring();
+        }
+    }
+}
+
+impl Watched for Office {
+    fn board(&self) -> &Board {
+        &self.board
+    }
+
+    fn progress(&self) -> (Progress, u32) {
+        if self.desk.is_poisoned() {
+            self.stop("the strategy panicked".to_owned());
+        }
+        let of = |supervisor: &mut Supervisor<'_>| {
+            let (pool, epoch) = (supervisor.core.pool(), supervisor.crew.epoch);
+            let now = if supervisor.awaited.is_some() { 0 } else { clock::now().saturating_sub(epoch) };
+            let (workers, busy, queued) = (pool.workers(), pool.busy(), pool.queued());
+            let progress = Progress { workers, busy, queued, ..Progress::of(now, supervisor.core.recorder()) };
+            (progress, supervisor.crew.seats.len() as u32)
+        };
+        self.visit(of).unwrap_or_default()
+    }
+
+    fn stop(&self, reason: String) {
+        self.visit(|supervisor| _ = supervisor.crew.danger.get_or_insert(reason));
+        self.board.bell().ring_hard();
     }
 }
 

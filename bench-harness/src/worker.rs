@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use poolsim_model::Trial;
+use poolsim_model::layout::TIME_SLICE;
 use poolsim_model::time::{NEVER, Nanos};
 use poolsim_model::workload::Request;
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use crate::board::{self, BRIEF, Board, Report, signal};
 use crate::clock;
 use crate::host::{Placement, confine};
+use crate::layout::{self, Brief};
 
 /// What a real worker does with a request.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -35,9 +37,14 @@ pub enum Work {
 }
 
 /// What all workers of a run need to know. Process workers get it as JSON.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Orders {
     pub work: Work,
+    /// For a layout's workers. It can be long, so processes get it through the board.
+    #[serde(skip)]
+    pub brief: Option<Arc<Brief>>,
+    /// Whether computing offers its processor after each time slice.
+    yields: bool,
     /// The process group that is killed when the run ends, for commands to join.
     pub group: i32,
     processors: Vec<usize>,
@@ -58,7 +65,9 @@ impl Orders {
     pub fn new(trial: &Trial<'_>, work: Work, placement: &Placement) -> Self {
         let machine = &trial.scenario.machine;
         Self {
+            yields: matches!(work, Work::Synthetic),
             work,
+            brief: None,
             group: 0,
             processors: placement.workers.clone(),
             gives_way: machine.cpus.is_some() && placement.spare.is_empty(),
@@ -74,8 +83,8 @@ impl Orders {
 }
 
 pub(crate) struct Worker<'a> {
-    board: &'a Board,
-    slot: u32,
+    pub board: &'a Board,
+    pub slot: u32,
     orders: &'a Orders,
     tell: &'a dyn Fn(Report),
     own_memory: Region,
@@ -98,14 +107,15 @@ impl<'a> Worker<'a> {
     ) -> io::Result<()> {
         confine(&orders.processors)?;
         // A thread that yields may forfeit the rest of its turn, which would make sharing uneven.
-        let yields = matches!(orders.work, Work::Synthetic);
-        clock::take_turns_of(if yields { compute::TIME_SLICE } else { 0 });
+        clock::take_turns_of(if orders.yields { TIME_SLICE } else { 0 });
         if orders.gives_way {
             // As an equal among dozens that compute, the creator would fall behind. Any thread may
             // lower its own priority, and on Linux it is that thread's alone.
             _ = rustix::process::nice(10);
         }
-        let own_memory = Region::new(orders.memory)?;
+        let (mailbox, brief) = (board.mailbox(slot), orders.brief.as_deref());
+        let (post, _) = mailbox.post();
+        let own_memory = Region::new(brief.map_or(orders.memory, |brief| brief.worker_memory(post, orders.memory)))?;
         let mut worker = Self {
             board,
             slot,
@@ -116,8 +126,11 @@ impl<'a> Worker<'a> {
             scratch: Region::default(),
         };
         worker.touch(|worker| &mut worker.own_memory);
-        let mailbox = board.mailbox(slot);
         worker.wait(signal::EXIT, mailbox.ready_at.load(Relaxed));
+        if let Some(brief) = brief {
+            layout::perform(worker, brief, post);
+            return Ok(());
+        }
         worker.report(Report::Ready, clock::now());
         while worker.wait(signal::JOB | signal::EXIT, NEVER) == signal::JOB {
             let request = board.take_job(slot);
@@ -131,6 +144,16 @@ impl<'a> Worker<'a> {
                 board::linger(|| board.signals(slot) != 0);
             }
         }
+        Ok(())
+    }
+
+    /// Does a layout's work. Fails if it cannot have the memory.
+    pub fn exert(&mut self, request: &Request) -> io::Result<()> {
+        self.compute(request)?;
+        if request.io > 0 {
+            self.wait(CALLED_OFF, clock::now() + request.io);
+        }
+        self.request_memory = Region::default();
         Ok(())
     }
 
@@ -204,7 +227,7 @@ impl<'a> Worker<'a> {
         self.board.signals(self.slot) & CALLED_OFF != 0
     }
 
-    fn report(&self, report: Report, time: Nanos) {
+    pub fn report(&self, report: Report, time: Nanos) {
         self.board.mailbox(self.slot).reported.store(time, Relaxed);
         (self.tell)(report);
     }

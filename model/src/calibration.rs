@@ -22,6 +22,12 @@ pub struct Calibration {
     pub fork: WorkerCosts,
     /// Workers that are processes with a program loaded afresh.
     pub exec: WorkerCosts,
+    /// The queues of a layout, between threads.
+    #[serde(default)]
+    pub thread_queues: QueueTimes,
+    /// The same between processes.
+    #[serde(default)]
+    pub process_queues: QueueTimes,
     /// One switch between two workers that share a processor.
     pub switch_s: f64,
     /// How much later than asked a sleep ends.
@@ -57,7 +63,30 @@ pub struct WorkerCosts {
     pub shared_handover_s: f64,
 }
 
+/// The costs of a layout's queues, in seconds. Each is described in
+/// [`QueueCosts`](crate::QueueCosts).
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "see `QueueCosts`")]
+pub struct QueueTimes {
+    pub operation_s: f64,
+    pub contention_s: f64,
+    pub wake_idle_s: f64,
+    pub wake_busy_s: f64,
+    pub resume_s: f64,
+    pub useless_s: f64,
+    pub latency_s: f64,
+    pub log_s: f64,
+}
+
 impl Calibration {
+    /// The costs of queues between workers of one kind.
+    pub fn queues(&self, kind: WorkerKind) -> &QueueTimes {
+        match kind {
+            WorkerKind::Thread => &self.thread_queues,
+            WorkerKind::Process => &self.process_queues,
+        }
+    }
+
     /// The costs of one kind of worker.
     pub fn of(&self, kind: WorkerKind, start: ProcessStart) -> &WorkerCosts {
         match (kind, start) {
@@ -90,6 +119,9 @@ impl Calibration {
                 of.shared_handover_s,
             ]
         });
+        let of_queues = [read.thread_queues, read.process_queues].into_iter().flat_map(|of| {
+            [of.operation_s, of.contention_s, of.wake_idle_s, of.wake_busy_s, of.resume_s, of.useless_s, of.latency_s, of.log_s]
+        });
         let others = [
             read.switch_s,
             read.sleep_overshoot_s,
@@ -98,7 +130,7 @@ impl Calibration {
             read.page_fault_s,
             read.upkeep_share,
         ];
-        match of_workers.chain(others).find(|cost| !(0.0..=60.0).contains(cost)) {
+        match of_workers.chain(of_queues).chain(others).find(|cost| !(0.0..=60.0).contains(cost)) {
             None => Ok(read),
             Some(cost) => Err(InputError::new(format!("a cost of {cost} s is outside 0 to 60 s"))
                 .within(file)

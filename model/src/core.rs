@@ -67,6 +67,10 @@ pub enum Stop {
     ImpossibleDecision(Decision),
     /// The driver gave up, for the reason in this clause.
     Driver(String),
+    /// A layout broke down, for the reason in this clause.
+    Failure(String),
+    /// A job server was told to stop, and finished its open jobs.
+    Commanded,
 }
 
 /// One replication of a [`Trial`].
@@ -260,7 +264,7 @@ impl<'a, S: Strategy> Core<'a, S> {
     /// The figures of a run that [`is_done`](Self::is_done).
     pub fn into_summary(self) -> Summary {
         let Pool { turnover, stop, .. } = self.pool;
-        Summary::of(&self.trial, self.replication, self.recorder.into_record(turnover), stop)
+        Summary::of(&self.trial, self.replication, self.recorder.into_record(turnover), &[], stop)
     }
 
     #[inline(always)]

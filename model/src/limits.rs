@@ -30,6 +30,20 @@ pub const WORKERS: u32 = 1_000_000;
 pub const BACKLOG: usize = 4_000_000;
 /// Most closed-loop clients, on/off sources, or requests in one batch.
 pub const SOURCES: u32 = 1_000_000;
+/// Most stages in a pipeline.
+pub const STAGES: usize = 32;
+/// Most producers of a pipeline.
+pub const PRODUCERS: u32 = 100_000;
+/// Most lanes over all stages of a pipeline.
+pub const LANES: u32 = 200_000;
+/// Most messages in a batch, and most items in one operation on a queue.
+pub const BATCH: u32 = 10_000;
+/// Most worker processes of a job server.
+pub const SERVER_PROCESSES: u32 = 1_024;
+/// Most task slots over all its processes.
+pub const SERVER_SLOTS: u32 = 1 << 20;
+/// Most jobs that it has open.
+pub const SERVER_JOBS: u32 = 100_000;
 /// Most retries of one request.
 pub const RETRIES: u16 = 1_000;
 /// Largest scenario file, in bytes.

@@ -24,6 +24,13 @@ pub struct Machine {
     pub paging_cost: f64,
     /// The cost of a context switch, if stated.
     pub switch_time: Option<Nanos>,
+    /// What a layout's waits cost, where stated: the delay in waking, the computing for a wake-up,
+    /// and that for an operation on a queue.
+    pub wake_time: Option<Nanos>,
+    #[allow(missing_docs, reason = "described with `wake_time`")]
+    pub wake_cpu: Option<Nanos>,
+    #[allow(missing_docs, reason = "described with `wake_time`")]
+    pub queue_cpu: Option<Nanos>,
     /// The computing between two context switches. Positive.
     pub time_slice: Nanos,
     /// How many requests make progress in their waiting phase at once. `None` is unlimited.

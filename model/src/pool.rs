@@ -8,6 +8,8 @@ mod state;
 
 pub use state::{PoolState, Worker, WorkerId};
 
+pub(crate) use gauge::Gauge;
+
 use std::collections::BTreeSet;
 
 use self::queue::Queue;

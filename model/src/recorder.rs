@@ -25,7 +25,7 @@ use crate::workload::Request;
 /// A timeline starts with steps that cut the expected run into about this many, or up to half.
 const STEPS: f64 = 500.0;
 /// On reaching this many steps, a timeline joins them in pairs.
-const MOST_STEPS: usize = 800;
+pub(crate) const MOST_STEPS: usize = 800;
 
 /// The figures of a run in progress.
 pub struct Recorder<'a> {
@@ -225,6 +225,13 @@ impl<'a> Recorder<'a> {
             (self.record.queue_peak, self.record.memory_peak) = (0, 0);
         }
         opens
+    }
+
+    /// Whether the record keeps a reading of this time.
+    pub(crate) fn has_reading_at(&self, time: Nanos) -> bool {
+        let Record { readings, window, .. } = &self.record;
+        readings.binary_search_by_key(&time, |at| at.time).is_ok()
+            || window.iter().any(|edge| edge.time == time)
     }
 
     /// Takes the last reading.

@@ -1,5 +1,9 @@
 //! The contents of `results.json`. `docs/results.md` is the reference.
 
+mod layouts;
+
+pub use layouts::{ServerRow, StageRow, StageTimeline};
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -74,6 +78,18 @@ pub struct Row {
     /// Figures for each `[[class]]`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub classes: Vec<ClassRow>,
+    /// Why a layout broke down, as a clause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// The stage of a layout that is nearest to its limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bottleneck: Option<String>,
+    /// Figures for a pipeline's producers and stages, or a job server's three roles.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stages: Vec<StageRow>,
+    /// What only a job server has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job_server: Option<ServerRow>,
     /// Pairs of a share of completed requests and the latency, in seconds, that they stay within.
     #[serde(default)]
     pub latency_curve: Vec<[f64; 2]>,
@@ -150,6 +166,10 @@ pub enum Resource {
     IoSlots,
     /// Tasks that had to complete first.
     Dependencies,
+    /// A job server's rollup.
+    Rollup,
+    /// A job server's distributor, its `max_jobs` or a pause.
+    Distribution,
 }
 
 /// The exact steady state of a row's queueing model.
@@ -315,6 +335,8 @@ impl Resource {
             Self::Memory => "memory",
             Self::IoSlots => "I/O slots",
             Self::Dependencies => "dependencies",
+            Self::Rollup => "the rollup",
+            Self::Distribution => "distribution",
         }
     }
 }

@@ -5,11 +5,13 @@ mod advice;
 mod arrivals;
 mod contenders;
 mod distributions;
+mod job_server;
 mod overrides;
 mod policies;
 mod read;
 mod section;
 mod source;
+mod stages;
 mod values;
 mod work;
 
@@ -21,6 +23,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::input::{InputError, nearest};
+use crate::layout::Layout;
 use crate::machine::Machine;
 use crate::strategy::{Policy, Strategy};
 use crate::time::Nanos;
@@ -58,8 +61,10 @@ pub struct Scenario {
 pub struct Contender {
     /// Unique in the scenario.
     pub name: String,
-    /// The strategy.
+    /// The strategy. In a layout, that of its first workers.
     pub policy: Policy,
+    /// How its workers are arranged.
+    pub layout: Layout,
     /// Its keys, for the results.
     pub settings: Map<String, Value>,
     /// `[workers]`, with this strategy's overrides.
@@ -192,7 +197,8 @@ impl Scenario {
     }
 
     /// Adds a strategy of your own, under the scenario's `[workers]`, `[queue]` and `[clients]`.
-    /// `make` is called for each replication.
+    /// `make` is called for each replication. In a pipeline it runs each lane of every stage, and
+    /// the stages are otherwise the first strategy's.
     pub fn add_strategy<S: Strategy>(
         &mut self,
         name: &str,
@@ -206,14 +212,17 @@ impl Scenario {
         let (workers, queue, clients) = self.shared_rules;
         let policy = Policy::Custom(Arc::new(move || Box::new(make())));
         let settings = Map::from_iter([("kind".to_owned(), "custom".into())]);
-        self.contenders.push(Contender {
-            name: name.to_owned(),
-            policy,
-            settings,
-            workers,
-            queue,
-            clients,
-        });
+        let mut contender =
+            Contender { settings, queue, clients, ..Contender::new(name.to_owned(), policy, workers) };
+        if let Some(Layout::Pipeline(first)) = self.contenders.first().map(|first| &first.layout) {
+            let mut pipeline = crate::pipeline::Pipeline::clone(first);
+            for (stage, plan) in pipeline.stages.iter_mut().zip(&mut pipeline.plan.stages) {
+                stage.pool.contenders[0].policy = contender.policy.clone();
+                plan.queue.is_managed = true;
+            }
+            contender.layout = Layout::Pipeline(Arc::new(pipeline));
+        }
+        self.contenders.push(contender);
         Ok(())
     }
 
@@ -227,6 +236,27 @@ impl Scenario {
         }
         self.contenders.retain(|contender| names.contains(&contender.name));
         Ok(())
+    }
+}
+
+impl Contender {
+    /// One pool with an unbounded queue and patient clients.
+    fn new(name: String, policy: Policy, workers: WorkerRules) -> Self {
+        let (layout, settings, queue, clients) = Default::default();
+        Self { name, policy, layout, settings, workers, queue, clients }
+    }
+
+    /// Whether replications differ on the same requests.
+    pub fn is_random(&self) -> bool {
+        let in_layout = match &self.layout {
+            Layout::Pool => false,
+            Layout::Pipeline(pipeline) => pipeline.is_random(),
+            Layout::JobServer(server) => server.is_random(),
+        };
+        in_layout
+            || (self.clients.retries > 0 && self.clients.jitter > 0.0)
+            || self.workers.max_requests_jitter > 0
+            || self.policy.is_random()
     }
 }
 

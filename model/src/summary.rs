@@ -3,14 +3,17 @@
 mod diagnosis;
 mod figures;
 mod intervals;
+mod stages;
 mod tails;
 mod warnings;
 
 use self::diagnosis::Delays;
 use self::figures::{Figures, Pooled};
+use self::stages::StageSummary;
 use crate::core::Stop;
+use crate::layout::GroupRecord;
 use crate::recorder::Record;
-use crate::results::{Backend, ClassRow, Counts, Difference, Metrics, Row, Timeline};
+use crate::results::{Backend, ClassRow, Counts, Difference, Metrics, Row, ServerRow, Timeline};
 use crate::theory;
 use crate::trial::Trial;
 
@@ -22,6 +25,9 @@ pub struct Summary {
     /// For each replication, the figures that are averaged over replications.
     figures: Vec<Figures>,
     delays: Vec<Delays>,
+    stages: Vec<StageSummary>,
+    /// For each replication of a job server.
+    servers: Vec<ServerRow>,
     /// How many replications ended with a backlog that was still growing.
     growing: usize,
     stop: Option<Stop>,
@@ -34,11 +40,14 @@ impl Summary {
         trial: &Trial<'_>,
         replication: u32,
         record: Record,
+        groups: &[GroupRecord],
         stop: Option<Stop>,
     ) -> Self {
         Self {
             figures: vec![figures::averaged(trial, replication, &record)],
             delays: vec![Delays::of(trial, &record)],
+            stages: groups.iter().map(|it| StageSummary::of(it, &record, replication == 0)).collect(),
+            servers: Vec::new(),
             growing: usize::from(diagnosis::keeps_growing(trial, &record)),
             timeline: if replication == 0 {
                 figures::timeline(trial, &record)
@@ -58,8 +67,12 @@ impl Summary {
         self.classes.iter_mut().zip(later.classes).for_each(|(ours, theirs)| ours.merge(theirs));
         self.figures.extend(later.figures);
         self.delays.extend(later.delays);
+        self.stages.iter_mut().zip(later.stages).for_each(|(ours, theirs)| ours.merge(theirs));
+        self.servers.extend(later.servers);
         self.growing += later.growing;
-        self.stop = self.stop.or(later.stop);
+        if matches!(self.stop, None | Some(Stop::Commanded)) {
+            self.stop = later.stop.or(self.stop);
+        }
         self
     }
 
@@ -68,6 +81,10 @@ impl Summary {
         if let Some(latest) = self.figures.last_mut() {
             latest.push((name, value));
         }
+    }
+
+    pub(crate) fn set_server(&mut self, server: ServerRow) {
+        self.servers = vec![server];
     }
 
     /// Why the first replication to be cut short was.
@@ -118,7 +135,7 @@ impl Summary {
             worker_kind: trial.kind,
             point: Default::default(),
             replications: self.figures.len() as u32,
-            valid: self.stop.is_none(),
+            valid: matches!(self.stop, None | Some(Stop::Commanded)),
             overloaded: overload.is_some(),
             warnings: overload.into_iter().chain(warnings::others(trial, self)).collect(),
             counts: self.counts(),
@@ -133,6 +150,13 @@ impl Summary {
                 .zip(&self.classes)
                 .map(class_row)
                 .collect(),
+            failure: match &self.stop {
+                Some(Stop::Failure(reason)) => Some(reason.clone()),
+                _ => None,
+            },
+            bottleneck: stages::bottleneck(&self.stages),
+            stages: self.stages.iter().map(StageSummary::row).collect(),
+            job_server: ServerRow::of_all(&self.servers),
             latency_curve: self.all.latency_curve(),
             timeline: self.timeline.clone(),
         }

@@ -1,13 +1,13 @@
 //! Queueing theory: the exact steady state of the trials that have one.
 
+mod layouts;
 mod markov;
 mod overload;
-
-pub use overload::overload;
 
 use indexmap::IndexMap;
 
 use self::markov::{Chain, Sources};
+use crate::layout::Layout;
 use crate::results::Theory;
 use crate::scenario::Order;
 use crate::strategy::{PerRequest, Policy};
@@ -17,9 +17,24 @@ use crate::workload::{Arrivals, Class};
 
 type Values = Vec<(&'static str, f64)>;
 
+/// A clause that says which resource the long-run load exceeds, if one does and nothing sheds the
+/// excess.
+pub fn overload(trial: &Trial<'_>) -> Option<String> {
+    match &trial.contender.layout {
+        Layout::Pool => overload::overload(trial),
+        Layout::Pipeline(pipeline) => layouts::overloaded_stage(trial, pipeline),
+        Layout::JobServer(server) => layouts::overloaded_role(trial, server),
+    }
+}
+
 /// The trial's exact answer, if it is one of the known models. Of the costs of a worker, only
 /// those that a scenario can state are part of a model.
 pub(crate) fn exact(trial: &Trial<'_>) -> Option<Theory> {
+    match &trial.contender.layout {
+        Layout::Pool => {}
+        Layout::Pipeline(pipeline) => return layouts::series(trial, pipeline),
+        Layout::JobServer(_) => return None,
+    }
     let (scenario, contender) = (trial.scenario, trial.contender);
     let (workload, machine) = (&scenario.workload, &scenario.machine);
     let [class] = &workload.classes[..] else { return None };

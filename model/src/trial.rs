@@ -1,6 +1,7 @@
 //! One strategy of a scenario on one kind of worker, with every cost settled.
 
-use crate::calibration::Calibration;
+use crate::calibration::{Calibration, QueueTimes};
+use crate::layout::Layout;
 use crate::limits;
 use crate::scenario::{Contender, Scenario, WorkerKind};
 use crate::time::{MICROSECOND, MILLISECOND, Nanos, SECOND, whole};
@@ -16,6 +17,8 @@ pub struct Trial<'a> {
     pub kind: WorkerKind,
     /// What workers cost in time.
     pub costs: Costs,
+    /// The measured costs behind those, if any.
+    pub calibration: Option<&'a Calibration>,
     /// A replication that needs more workers than this is stopped.
     pub worker_limit: u32,
 }
@@ -45,6 +48,29 @@ pub struct Costs {
     pub sleep_overshoot: Nanos,
     /// Computing, in nanoseconds, for each byte of a request's memory.
     pub touch_per_byte: f64,
+    /// Whether the scenario states `create` or `startup`, so that real workers are held to them.
+    pub is_creation_stated: bool,
+}
+
+/// What the simulator charges in a layout, as computing unless it says otherwise.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct QueueCosts {
+    /// An operation on a queue or a slot. A queue's lock is held for this long.
+    pub operation: Nanos,
+    /// More for one that finds the lock held.
+    pub contention: Nanos,
+    /// For the waker, for each that it wakes: onto a processor that is idle, and otherwise.
+    pub wake_idle: Nanos,
+    #[allow(missing_docs, reason = "described with `wake_idle`")]
+    pub wake_busy: Nanos,
+    /// For each that is woken, and more if it finds nothing to do.
+    pub resume: Nanos,
+    #[allow(missing_docs, reason = "described with `resume`")]
+    pub useless: Nanos,
+    /// Not computing: the time that an idle processor takes to run one that is woken.
+    pub latency: Nanos,
+    /// Writing to a log, once a turn.
+    pub log: Nanos,
 }
 
 impl<'a> Trial<'a> {
@@ -53,7 +79,7 @@ impl<'a> Trial<'a> {
         scenario: &'a Scenario,
         contender: &'a Contender,
         kind: WorkerKind,
-        calibration: Option<&Calibration>,
+        calibration: Option<&'a Calibration>,
     ) -> Self {
         let (workers, machine) = (&contender.workers, &scenario.machine);
         let mut costs = match calibration {
@@ -62,19 +88,56 @@ impl<'a> Trial<'a> {
         };
         costs.create = workers.create_time.unwrap_or(costs.create);
         costs.startup = workers.startup_time.unwrap_or(costs.startup);
+        costs.is_creation_stated = workers.create_time.or(workers.startup_time).is_some();
         let measured_switch = calibration.map_or(0.0, |costs| costs.switch_s * SECOND as f64);
         let switch = machine.switch_time.map_or(measured_switch, |stated| stated as f64);
         costs.switching = switch / machine.time_slice as f64;
         if let Some(overhead) = workers.request_overhead {
             costs = Costs { overhead, wake: 0, handover: 0, sleep_overshoot: 0, ..costs };
         }
-        Self { scenario, contender, kind, costs, worker_limit: limits::WORKERS }
+        Self { scenario, contender, kind, costs, calibration, worker_limit: limits::WORKERS }
+    }
+
+    /// As the scenario states them, else as calibrated. By default a pipeline pays only for useless
+    /// wake-ups, so that one that signals agrees with queueing theory.
+    pub fn queue_costs(&self) -> QueueCosts {
+        const USUAL_WAKE_CPU: Nanos = 5 * MICROSECOND;
+        let mut costs = match (self.calibration, &self.contender.layout) {
+            (Some(calibration), _) => QueueCosts::calibrated(calibration.queues(self.kind)),
+            (None, Layout::JobServer(_)) => {
+                QueueCosts { resume: USUAL_WAKE_CPU, latency: 30 * MICROSECOND, ..Default::default() }
+            }
+            (None, _) => QueueCosts { useless: USUAL_WAKE_CPU, ..Default::default() },
+        };
+        let machine = &self.scenario.machine;
+        if let Some(cpu) = machine.wake_cpu {
+            (costs.wake_idle, costs.wake_busy, costs.resume, costs.useless) = (cpu / 2, cpu / 2, cpu - cpu / 2, 0);
+        }
+        costs.latency = machine.wake_time.unwrap_or(costs.latency);
+        costs.operation = machine.queue_cpu.unwrap_or(costs.operation);
+        costs
     }
 
     /// Whether workers or requests take any memory.
     pub fn uses_memory(&self) -> bool {
         let request_memory = self.scenario.workload.mean(|class| class.memory.mean());
         self.contender.workers.memory > 0 || request_memory > 0.0
+    }
+}
+
+impl QueueCosts {
+    fn calibrated(measured: &QueueTimes) -> Self {
+        let nanos = |seconds: f64| whole(seconds * SECOND as f64);
+        Self {
+            operation: nanos(measured.operation_s),
+            contention: nanos(measured.contention_s),
+            wake_idle: nanos(measured.wake_idle_s),
+            wake_busy: nanos(measured.wake_busy_s),
+            resume: nanos(measured.resume_s),
+            useless: nanos(measured.useless_s),
+            latency: nanos(measured.latency_s),
+            log: nanos(measured.log_s),
+        }
     }
 }
 
@@ -115,6 +178,7 @@ impl Costs {
             handover: nanos(handover_s),
             sleep_overshoot: nanos(calibration.sleep_overshoot_s),
             touch_per_byte: per_byte(calibration.touch_mib_s + calibration.release_mib_s),
+            is_creation_stated: false,
         }
     }
 }

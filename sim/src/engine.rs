@@ -1,10 +1,12 @@
 //! The event loop.
 
+use poolsim_model::layout::Layout;
 use poolsim_model::recorder::RequestSink;
 use poolsim_model::strategy::{Strategy, WithStrategy};
 use poolsim_model::time::NEVER;
 use poolsim_model::{Core, Summary, Trial};
 
+use crate::layout;
 use crate::workers::{Workers, only_waits};
 
 /// Simulates one replication, counted from 0. `sink` is given each request's record.
@@ -13,7 +15,13 @@ pub fn replicate<'a>(
     replication: u32,
     sink: Option<RequestSink<'a>>,
 ) -> Summary {
-    trial.contender.policy.build(trial, replication, Replication { trial, replication, sink })
+    match &trial.contender.layout {
+        Layout::Pool => {
+            trial.contender.policy.build(trial, replication, Replication { trial, replication, sink })
+        }
+        Layout::Pipeline(line) => layout::pipeline(trial, line, replication, sink),
+        Layout::JobServer(server) => layout::job_server(trial, server, replication, sink),
+    }
 }
 
 struct Replication<'a, 't> {

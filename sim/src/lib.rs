@@ -15,6 +15,7 @@
 
 mod engine;
 mod experiment;
+mod layout;
 mod processors;
 mod workers;
 

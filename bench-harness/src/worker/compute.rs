@@ -3,17 +3,13 @@
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 
+use poolsim_model::layout::TIME_SLICE;
 use poolsim_model::time::{MICROSECOND, Nanos, whole};
 use poolsim_model::workload::Request;
 
 use super::{Region, Worker};
 use crate::board::signal;
 use crate::clock;
-
-/// A computing worker offers its processor this often. Linux's own slices of some milliseconds
-/// would share it in lumps, and keep workers whose wait has ended from finishing. The
-/// CPU time of these extra switches counts as work, so that they do not add to it.
-pub(super) const TIME_SLICE: Nanos = 250 * MICROSECOND;
 
 impl Worker<'_> {
     /// Touches the request's memory, then uses `cpu` of this worker's own processor time. Time

@@ -48,18 +48,11 @@ impl Reading {
         let queued = state.queued() as u32;
         let expected = queued.min(state.starting() - state.bound());
         Self {
-            time: now,
-            arrived: recorder.arrived,
-            completed: recorder.completed,
-            lost: recorder.lost,
-            retries: recorder.retries,
             workers: levels.workers.area(now),
             starting: levels.starting.area(now),
             busy: levels.busy.area(now),
             queued: levels.queued.area(now),
             held_memory: levels.held.area(now),
-            wasted: recorder.wasted as f64,
-            load,
             resident: pool.resident(),
             in_pool: state.requests(),
             in_service: state.busy(),
@@ -67,7 +60,15 @@ impl Reading {
             awaiting_turn: queued - expected,
             lacks: (queued > 0).then(|| pool.strategy.lacks(state)),
             held_tasks,
+            ..Self::of_counts(now, recorder, load)
         }
+    }
+
+    /// What the recorder and the driver know, and 0 for the rest.
+    pub fn of_counts(time: Nanos, recorder: &Recorder<'_>, load: MachineLoad) -> Self {
+        let Recorder { arrived, completed, lost, retries, wasted, .. } = *recorder;
+        let wasted = wasted as f64;
+        Self { time, arrived, completed, lost, retries, wasted, load, ..Self::default() }
     }
 
     /// The mean per nanosecond of `total` from this reading to a `later` one.

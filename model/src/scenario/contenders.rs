@@ -1,5 +1,6 @@
 //! `[[strategy]]`, and the `[workers]`, `[queue]` and `[clients]` keys that each may override.
 
+use serde_json::Map;
 use toml::{Table, Value};
 
 use super::policies::{self, Context};
@@ -9,20 +10,35 @@ use super::values::{
     count, duration, number, one_of, optional, positive_duration, text, worker_size,
 };
 use super::{
-    ClientRules, Contender, Order, Pick, ProcessStart, QueueRules, WorkerKind, WorkerRules,
+    ClientRules, Contender, Order, Pick, ProcessStart, QueueRules, Scenario, WorkerKind, WorkerRules, job_server, stages,
 };
+use crate::layout::Layout;
 use crate::limits;
-use crate::machine::Machine;
+use crate::pipeline::Producers;
+use crate::workload::Arrivals;
+
+/// The kind, and default name, of a strategy that states none.
+const PIPELINE: &str = "pipeline";
 
 pub(super) type Rules = (WorkerRules, QueueRules, ClientRules);
 
-/// The strategies, and the rules that they share unless they override them.
+/// The strategies of a scenario that has all else, and the rules that they share unless they
+/// override them.
 pub(super) fn read(
     top: &mut Section<'_>,
-    machine: &Machine,
+    base: &Scenario,
+    producers: Producers,
     inputs: &mut Inputs<'_>,
 ) -> Read<(Vec<Contender>, Rules)> {
-    let shared = rules(top, Rules::default())?;
+    let (mut shared, mut drafts) = (Rules::default(), Vec::new());
+    if top.has("stage") {
+        check_layout(top, "stage", "a pipeline", &["class", "clients"], base)?;
+        worker_keys(top, &mut shared.0)?;
+        drafts = stages::drafts(top, &base.workload, shared.0, inputs)?;
+        top.table.entry("strategy").or_insert(vec![Table::new()].into());
+    } else {
+        shared = rules(top, shared)?;
+    }
     let sections = top.sections("strategy")?;
     if !(1..=limits::STRATEGIES).contains(&sections.len()) {
         let cause = format!(
@@ -39,9 +55,23 @@ pub(super) fn read(
     let names = default_names(&sections.iter().map(|section| &*section.table).collect::<Vec<_>>());
     let mut contenders: Vec<Contender> = Vec::new();
     for (mut section, name) in sections.into_iter().zip(names) {
-        let (mut workers, mut queue, clients) = shared;
-        let context = &mut Context { machine, inputs, workers: &mut workers, queue: &mut queue };
-        let policy = policies::read(&mut section, &["workers", "queue", "clients"], context)?;
+        let (mut workers, mut queue, mut clients) = shared;
+        let is_server = section.get("kind", one_of(&[(job_server::KIND, ())])).is_ok_and(|kind| kind.is_some());
+        let (layout, policy) = if !drafts.is_empty() {
+            worker_keys(&mut section, &mut workers)?;
+            stages::pipeline(&mut section, &drafts, producers, base, inputs)?
+        } else if is_server {
+            check_layout(&section, "kind", "a job server", &[], base)?;
+            workers.kind = None;
+            worker_keys(&mut section, &mut workers)?;
+            job_server::read(&mut section, base, &mut workers, (&queue, &clients), inputs)?
+        } else {
+            let machine = &base.machine;
+            let context = &mut Context { machine, inputs, workers: &mut workers, queue: &mut queue };
+            let policy = policies::read(&mut section, &["workers", "queue", "clients"], context)?;
+            (workers, queue, clients) = rules(&mut section, (workers, queue, clients))?;
+            (Layout::Pool, policy)
+        };
         let name = section.get_or("name", name, text)?;
         if contenders.iter().any(|earlier| earlier.name == name) {
             return Err(section.problem(
@@ -50,13 +80,39 @@ pub(super) fn read(
                 "rename one",
             ));
         }
-        let (workers, queue, clients) = rules(&mut section, (workers, queue, clients))?;
         let own_keys = section.table.iter().filter(|(key, _)| *key != "name");
-        let settings =
+        let mut settings: Map<_, _> =
             own_keys.map(|(key, value)| (key.clone(), serde_json::json!(value))).collect();
-        contenders.push(Contender { name, policy, settings, workers, queue, clients });
+        settings.entry("kind").or_insert(PIPELINE.into());
+        contenders.push(Contender { name, policy, layout, settings, workers, queue, clients });
     }
     Ok((contenders, shared))
+}
+
+/// Refuses what only a single pool can do: `keys` of `section`, and some of `base`. The rest is
+/// blamed on the key that asks for the `layout`.
+fn check_layout(
+    section: &Section<'_>,
+    asking: &str,
+    layout: &str,
+    keys: &[&str],
+    base: &Scenario,
+) -> Read<()> {
+    let (workload, machine) = (&base.workload, &base.machine);
+    if let Some(key) = keys.iter().find(|key| section.has(key)) {
+        return Err(section.problem(key, format!("{layout} cannot have `{key}`"), "remove it"));
+    }
+    let unsupported = [
+        (matches!(workload.arrivals, Arrivals::Closed { .. }), "closed-loop clients", "use open arrivals, such as `poisson`"),
+        (workload.has_classes(), "classes", "use a `mixture` distribution for the work"),
+        (workload.trace().is_some_and(|trace| trace.graph.is_some()), "dependencies", "remove the trace's `after` column"),
+        (machine.io_slots.is_some(), "`machine.io_slots`", "remove it; a stage with that many workers does the same"),
+        (machine.kills_above().is_some(), "out_of_memory = \"kill\"", "use \"page\""),
+    ];
+    match unsupported.into_iter().find(|(is_used, ..)| *is_used) {
+        Some((_, what, remedy)) => Err(section.problem(asking, format!("{layout} cannot have {what}"), remedy)),
+        None => Ok(()),
+    }
 }
 
 /// Each entry's `name`, or else its kind, with -2, -3 and so on where that is taken.
@@ -65,7 +121,7 @@ pub(super) fn default_names(entries: &[&Table]) -> Vec<String> {
     let mut taken: Vec<String> = entries.iter().filter_map(|entry| word(entry, "name")).collect();
     let name = |entry: &&Table| {
         word(entry, "name").unwrap_or_else(|| {
-            let kind = word(entry, "kind").unwrap_or_default().trim().to_lowercase();
+            let kind = word(entry, "kind").unwrap_or(PIPELINE.to_owned()).trim().to_lowercase();
             let mut name = kind.clone();
             for repeat in 2.. {
                 if !taken.contains(&name) {
@@ -83,9 +139,7 @@ pub(super) fn default_names(entries: &[&Table]) -> Vec<String> {
 /// `inherited`, changed by the three tables that `holder` may have.
 fn rules(holder: &mut Section<'_>, inherited: Rules) -> Read<Rules> {
     let (mut workers, mut queue, mut clients) = inherited;
-    if let Some(section) = holder.section("workers")? {
-        worker_rules(&section, &mut workers)?;
-    }
+    worker_keys(holder, &mut workers)?;
     if let Some(section) = holder.section("queue")? {
         queue_rules(&section, &mut queue)?;
     }
@@ -95,7 +149,9 @@ fn rules(holder: &mut Section<'_>, inherited: Rules) -> Read<Rules> {
     Ok((workers, queue, clients))
 }
 
-fn worker_rules(section: &Section<'_>, rules: &mut WorkerRules) -> Read<()> {
+/// Changes `rules` by the `workers` table of `holder`, if it has one.
+pub(super) fn worker_keys(holder: &mut Section<'_>, rules: &mut WorkerRules) -> Read<()> {
+    let Some(section) = holder.section("workers")? else { return Ok(()) };
     section.allow(&[
         "kind",
         "start",

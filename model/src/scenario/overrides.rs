@@ -5,6 +5,7 @@ use toml::{Table, Value};
 use super::choices;
 use super::contenders::default_names;
 use super::section::KeyPath;
+use super::stages;
 use crate::input::InputError;
 
 /// Tables are walked recursively, so the depth of a key is limited.
@@ -55,12 +56,18 @@ fn descend<'a>(
     keys: &str,
     path: &mut KeyPath,
 ) -> Result<&'a mut Value, InputError> {
-    let is_named_list = matches!(&path[..], [only] if only == "strategy" || only == "class");
+    let is_named_list = matches!(&path[..], [only] if ["strategy", "class", "stage"].contains(&only.as_str()));
     let (first, rest) =
         keys.split_once('.').map_or((keys, None), |(first, rest)| (first, Some(rest)));
     let (next, rest) = match value {
         Value::Array(items) => {
-            let (index, rest) = find_item(items, keys, is_named_list)?;
+            let entries: Vec<&Table> = items.iter().filter_map(Value::as_table).collect();
+            let names = match path.first().filter(|_| is_named_list).map(String::as_str) {
+                Some("stage") => stages::names(&entries),
+                Some(_) => default_names(&entries),
+                None => (0..items.len()).map(|index| index.to_string()).collect(),
+            };
+            let (index, rest) = find_item(&names, keys)?;
             path.push(index.to_string());
             (&mut items[index], rest)
         }
@@ -83,15 +90,7 @@ fn descend<'a>(
 }
 
 /// The item that `keys` starts with, by name or by position from 0, and the keys after that.
-fn find_item<'k>(
-    items: &[Value],
-    keys: &'k str,
-    by_name: bool,
-) -> Result<(usize, Option<&'k str>), InputError> {
-    let names = match by_name {
-        true => default_names(&items.iter().filter_map(Value::as_table).collect::<Vec<_>>()),
-        false => (0..items.len()).map(|index| index.to_string()).collect(),
-    };
+fn find_item<'k>(names: &[String], keys: &'k str) -> Result<(usize, Option<&'k str>), InputError> {
     // A name may itself contain dots, so the longest that matches wins.
     let matching = names.iter().enumerate().filter_map(|(index, name)| {
         match keys.strip_prefix(name.as_str())? {

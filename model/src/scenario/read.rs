@@ -7,14 +7,14 @@ use super::source::Inputs;
 use super::values::{
     count, duration, number, one_of, optional, positive_duration, positive_size, text,
 };
-use super::{Contender, FORMAT, Scenario, advice, arrivals, contenders, work};
+use super::{Contender, FORMAT, Scenario, advice, arrivals, contenders, stages, work};
 use crate::limits;
 use crate::machine::{Machine, OutOfMemory};
 use crate::time::{MILLISECOND, seconds};
 use crate::units::{format_count, format_duration, format_number};
 use crate::workload::{Arrivals, Workload};
 
-const KEYS: [&str; 16] = [
+const KEYS: [&str; 18] = [
     "format",
     "name",
     "description",
@@ -30,6 +30,8 @@ const KEYS: [&str; 16] = [
     "workers",
     "queue",
     "clients",
+    "producers",
+    "stage",
     "strategy",
 ];
 
@@ -45,23 +47,33 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
     top.allow(&KEYS)?;
     let name = top.get_or("name", title, text)?;
     let description = top.get("description", text)?;
-    let workload = workload(&mut top, &mut inputs)?;
+    let (producers, periodic) = stages::producers(&mut top)?;
+    let workload = workload(&mut top, periodic, &mut inputs)?;
     let warmup = top.get_or("warmup", "0s", duration)?;
     if let Some(end) = workload.duration.filter(|&end| warmup >= end) {
         let cause = format!("the warm-up takes up the whole run of {}", format_duration(end));
         return Err(top.problem("warmup", cause, "shorten `warmup` or lengthen `duration`"));
     }
     let machine = machine(&mut top, &workload)?;
-    let (contenders, shared_rules) = contenders::read(&mut top, &machine, &mut inputs)?;
-    let has_jitter = contenders.iter().any(|contender| {
-        let (clients, workers) = (contender.clients, contender.workers);
-        (clients.retries > 0 && clients.jitter > 0.0)
-            || workers.max_requests_jitter > 0
-            || contender.policy.is_random()
-    });
-    let usual = if workload.is_random() || has_jitter { 10 } else { 1 };
+    let mut scenario = Scenario {
+        name,
+        description,
+        workload,
+        warmup,
+        replications: 1,
+        machine,
+        contenders: Vec::new(),
+        shared_rules: Default::default(),
+        resolved: Default::default(),
+        notes: Vec::new(),
+    };
+    (scenario.contenders, scenario.shared_rules) =
+        contenders::read(&mut top, &scenario, producers, &mut inputs)?;
+    let Scenario { workload, contenders, .. } = &scenario;
+    let is_random = workload.is_random() || contenders.iter().any(Contender::is_random);
+    let usual = if is_random { 10 } else { 1 };
     let replications = top.get_or("replications", usual, count(1..=limits::REPLICATIONS as u32))?;
-    check_size(&top, &workload, &contenders, replications)?;
+    check_size(&top, workload, contenders, replications)?;
 
     if u64::from(replications) * contenders.len() as u64 > limits::TOTAL_REPLICATIONS {
         let limit = format_count(limits::TOTAL_REPLICATIONS);
@@ -69,27 +81,17 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
         return Err(top.problem("replications", cause, "run fewer and longer replications"));
     }
 
-    let mut resolved = serde_json::json!(table);
-    resolved["name"] = name.as_str().into();
-    resolved["inputs"] = inputs.hashes.into();
-    let notes = inputs.notes;
-    let mut scenario = Scenario {
-        name,
-        description,
-        workload,
-        warmup,
-        replications,
-        machine,
-        contenders,
-        shared_rules,
-        resolved,
-        notes,
-    };
+    scenario.replications = replications;
+    scenario.resolved = serde_json::json!(table);
+    scenario.resolved["name"] = scenario.name.as_str().into();
+    scenario.resolved["inputs"] = inputs.hashes.into();
+    scenario.notes = inputs.notes;
     scenario.notes.extend(advice::on(&scenario));
     Ok(scenario)
 }
 
-fn workload(top: &mut Section<'_>, inputs: &mut Inputs<'_>) -> Read<Workload> {
+/// `periodic` stands in for `[arrivals]`.
+fn workload(top: &mut Section<'_>, periodic: Option<Arrivals>, inputs: &mut Inputs<'_>) -> Read<Workload> {
     let mut duration = top.get("duration", positive_duration)?;
     let requests = top.get("requests", count(1..=limits::REQUESTS))?;
     if duration.is_some() && requests.is_some() {
@@ -101,14 +103,17 @@ fn workload(top: &mut Section<'_>, inputs: &mut Inputs<'_>) -> Read<Workload> {
     }
     let seed = top.get_or("seed", 1, count(0..=u64::MAX))?;
     let class_names = work::class_names(top)?;
-    let Some(mut section) = top.section("arrivals")? else {
-        return Err(top.problem(
-            "arrivals",
-            "there is no [arrivals]",
-            "add it, with kind = \"poisson\" and rate = 100, for example",
-        ));
+    let (arrivals, batch) = match (top.section("arrivals")?, periodic) {
+        (Some(mut section), _) => arrivals::read(&mut section, inputs, class_names)?,
+        (None, Some(periodic)) => (periodic, None),
+        (None, None) => {
+            return Err(top.problem(
+                "arrivals",
+                "there is no [arrivals]",
+                "add it, with kind = \"poisson\" and rate = 100, for example",
+            ));
+        }
     };
-    let (arrivals, batch) = arrivals::read(&mut section, inputs, class_names)?;
     match (&arrivals, duration, requests) {
         (Arrivals::AtOnce, _, None) => {
             return Err(top.problem(
@@ -141,6 +146,9 @@ fn machine(top: &mut Section<'_>, workload: &Workload) -> Read<Machine> {
         out_of_memory: OutOfMemory::Page,
         paging_cost: 10.0,
         switch_time: None,
+        wake_time: None,
+        wake_cpu: None,
+        queue_cpu: None,
         time_slice: 3 * MILLISECOND,
         io_slots: None,
         io_slowdown: 0.0,
@@ -153,6 +161,9 @@ fn machine(top: &mut Section<'_>, workload: &Workload) -> Read<Machine> {
             "paging_cost",
             "switch_time",
             "time_slice",
+            "wake_time",
+            "wake_cpu",
+            "queue_cpu",
             "io_slots",
             "io_slowdown",
         ])?;
@@ -162,6 +173,9 @@ fn machine(top: &mut Section<'_>, workload: &Workload) -> Read<Machine> {
         section.update("out_of_memory", &mut machine.out_of_memory, one_of(&outcomes))?;
         section.update("paging_cost", &mut machine.paging_cost, number(0.0..=1e6))?;
         machine.switch_time = section.get("switch_time", duration)?;
+        machine.wake_time = section.get("wake_time", duration)?;
+        machine.wake_cpu = section.get("wake_cpu", duration)?;
+        machine.queue_cpu = section.get("queue_cpu", duration)?;
         section.update("time_slice", &mut machine.time_slice, positive_duration)?;
         section.update("io_slots", &mut machine.io_slots, optional(count(1..=limits::WORKERS)))?;
         section.update("io_slowdown", &mut machine.io_slowdown, number(0.0..=1e3))?;

@@ -35,6 +35,15 @@ impl<'a> Section<'a> {
         Self { table, path: Vec::new() }
     }
 
+    /// A table that is not in the scenario as such, with the place that its errors are put at.
+    pub fn at(table: &'a mut Table, path: KeyPath) -> Self {
+        Self { table, path }
+    }
+
+    pub fn path(&self) -> &[String] {
+        &self.path
+    }
+
     /// Refuses every key but these.
     pub fn allow(&self, valid: &[&str]) -> Read<()> {
         let Some(key) = self.table.keys().find(|key| !valid.contains(&key.as_str())) else {
@@ -154,7 +163,7 @@ impl<'a> Section<'a> {
         }
     }
 
-    fn path_to(&self, key: &str) -> KeyPath {
+    pub fn path_to(&self, key: &str) -> KeyPath {
         [&self.path[..], &[key.to_owned()]].concat()
     }
 

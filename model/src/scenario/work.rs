@@ -11,7 +11,7 @@ use crate::workload::{Arrivals, CORE, Class, Distribution};
 const WORK_KEYS: [&str; 4] = ["cpu", "io", "memory", "cores"];
 
 /// A class, and its `cores` if they are stated.
-type Draft = (Class, Option<f64>);
+pub(super) type Draft = (Class, Option<f64>);
 
 pub(super) fn class_names(top: &mut Section<'_>) -> Read<Vec<String>> {
     let mut names = Vec::new();
@@ -42,21 +42,8 @@ pub(super) fn classes(
     inputs: &mut Inputs<'_>,
     arrivals: &Arrivals,
 ) -> Read<Vec<Class>> {
-    let nothing = || Distribution::constant(0.0);
-    let plain = Class {
-        name: String::new(),
-        share: 1.0,
-        priority: 0,
-        cpu: nothing(),
-        io: nothing(),
-        memory: nothing(),
-        cores: 0,
-    };
-    let mut base = (plain, None);
-    if let Some(mut work) = top.section("work")? {
-        work.allow(&WORK_KEYS)?;
-        read_work(&mut work, &mut base, inputs)?;
-    }
+    let mut base = nothing();
+    read_table(top, "work", &mut base, inputs)?;
     let trace = if let Arrivals::Trace(trace) = arrivals { Some(&**trace) } else { None };
     let needs_shares = trace.is_none_or(|trace| trace.class.is_none());
     let mut drafts = Vec::new();
@@ -87,12 +74,32 @@ pub(super) fn classes(
             "raise a `share`",
         ));
     }
-    let finish = |(class, cores): Draft| {
-        let work = class.cpu.mean() + class.io.mean();
-        let cores = cores.unwrap_or(if work > 0.0 { class.cpu.mean() / work } else { 0.0 });
-        Class { share: class.share / total, cores: millionths(cores), ..class }
-    };
-    Ok(drafts.into_iter().map(finish).collect())
+    let classes = drafts.into_iter().map(finish);
+    Ok(classes.map(|class| Class { share: class.share / total, ..class }).collect())
+}
+
+/// No work at all.
+pub(super) fn nothing() -> Draft {
+    let [cpu, io, memory] = [(); 3].map(|()| Distribution::constant(0.0));
+    (Class { name: String::new(), share: 1.0, priority: 0, cpu, io, memory, cores: 0 }, None)
+}
+
+/// Changes `draft` by the table of work under `key`, if there is one.
+pub(super) fn read_table(
+    holder: &mut Section<'_>,
+    key: &str,
+    draft: &mut Draft,
+    inputs: &mut Inputs<'_>,
+) -> Read<()> {
+    let Some(mut work) = holder.section(key)? else { return Ok(()) };
+    work.allow(&WORK_KEYS)?;
+    read_work(&mut work, draft, inputs)
+}
+
+pub(super) fn finish((class, cores): Draft) -> Class {
+    let work = class.cpu.mean() + class.io.mean();
+    let cores = cores.unwrap_or(if work > 0.0 { class.cpu.mean() / work } else { 0.0 });
+    Class { cores: millionths(cores), ..class }
 }
 
 /// Rounds down, so that three requests of 2/3 fit two processors. The allowance keeps 0.3 whole.
@@ -119,7 +126,7 @@ fn read_work(
 }
 
 /// Where the trace records the work, its means stand in for the class's distributions.
-fn adopt_trace(class: &mut Class, index: usize, trace: &Trace) {
+pub(super) fn adopt_trace(class: &mut Class, index: usize, trace: &Trace) {
     let is_member =
         |row: &usize| trace.class.as_ref().is_none_or(|of| usize::from(of[*row]) == index);
     let rows = || (0..trace.arrivals.len()).filter(is_member);

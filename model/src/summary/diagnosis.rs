@@ -6,13 +6,15 @@ use crate::strategy::Policy;
 use crate::time::Nanos;
 use crate::trial::Trial;
 
-const RESOURCES: [Resource; 6] = [
+const RESOURCES: [Resource; 8] = [
     Resource::Workers,
     Resource::Startup,
     Resource::Cpu,
     Resource::Memory,
     Resource::IoSlots,
     Resource::Dependencies,
+    Resource::Rollup,
+    Resource::Distribution,
 ];
 
 /// A backlog that grows by fewer requests than this in a quarter of a run may be noise.

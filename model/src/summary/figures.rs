@@ -185,7 +185,8 @@ pub(super) fn averaged(trial: &Trial<'_>, replication: u32, record: &Record) -> 
         ("recovery_s", recovery.flatten().map(seconds)),
         ("recovered_share", recovery.map(|time| f64::from(time.is_some()))),
     ];
-    if matches!(scenario.workload.arrivals, Arrivals::AtOnce | Arrivals::Trace(_)) {
+    let is_pipeline = matches!(trial.contender.layout, crate::layout::Layout::Pipeline(_));
+    if matches!(scenario.workload.arrivals, Arrivals::AtOnce | Arrivals::Trace(_)) && !is_pipeline {
         figures.extend(makespan_bounds(trial, replication));
     }
     figures

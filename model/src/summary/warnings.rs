@@ -58,6 +58,7 @@ fn reason(stop: &Stop) -> String {
         Stop::ImpossibleDecision(decision) => {
             format!("the strategy decided `{decision:?}`, which the pool's state does not allow")
         }
-        Stop::Driver(reason) => reason.clone(),
+        Stop::Driver(reason) | Stop::Failure(reason) => reason.clone(),
+        Stop::Commanded => "the server was told to stop".to_owned(),
     }
 }

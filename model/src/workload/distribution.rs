@@ -4,20 +4,22 @@ use std::sync::Arc;
 
 use rand::RngExt;
 use rand_distr::{Distribution as _, StandardNormal};
+use serde::{Deserialize, Deserializer, Serialize};
 use statrs::function::gamma::{gamma_lr, ln_gamma};
 
 use crate::numeric::solve;
-use crate::random::{Exponential, Rng};
+use crate::random::{Exponential, Purpose, Rng, Seed};
 
 /// The 99th percentile of the standard normal distribution.
 const NORMAL_P99: f64 = 2.326_347_874_040_841;
 
 /// A distribution of values that are not negative: nanoseconds, bytes or counts.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Distribution {
     shape: Shape,
     mean: f64,
     /// Infinite for a heavy enough tail.
+    #[serde(deserialize_with = "infinite_if_null")]
     variance: f64,
 }
 
@@ -42,7 +44,7 @@ pub enum Spread {
     MedianP99 { median: f64, p99: f64 },
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 enum Shape {
     Constant,
     Exponential,
@@ -54,7 +56,7 @@ enum Shape {
         min: f64,
         width: f64,
     },
-    Gamma(rand_distr::Gamma<f64>),
+    Gamma { shape: f64, scale: f64 },
     Weibull {
         scale: f64,
         inverse_shape: f64,
@@ -128,8 +130,9 @@ impl Distribution {
                 return Ok(Self::uniform(mean - reach, mean + reach));
             }
             Family::Gamma => {
-                let gamma = rand_distr::Gamma::new((cv * cv).recip(), mean * cv * cv);
-                Shape::Gamma(gamma.map_err(|error| error.to_string())?)
+                let (shape, scale) = ((cv * cv).recip(), mean * cv * cv);
+                rand_distr::Gamma::new(shape, scale).map_err(|error| error.to_string())?;
+                Shape::Gamma { shape, scale }
             }
             Family::Weibull => {
                 let inverse_shape = solve(weibull_cv, cv, 1e-4, 20.0);
@@ -193,6 +196,12 @@ impl Distribution {
         drawn
     }
 
+    /// Draws the value that belongs to `key`.
+    #[inline]
+    pub(crate) fn sample_for(&self, seed: Seed, purpose: Purpose, key: u64) -> f64 {
+        if self.is_random() { self.sample(&mut seed.keyed_stream(purpose, key)) } else { self.mean }
+    }
+
     /// Draws a value for each of `targets`. The choice of shape is made once, outside the loop.
     #[inline]
     pub(crate) fn sample_each<T>(
@@ -217,7 +226,10 @@ impl Distribution {
                 each!(local, (mu + sigma * local.sample::<f64, _>(StandardNormal)).exp());
             }
             Shape::Uniform { min, width } => each!(local, min + width * local.random::<f64>()),
-            Shape::Gamma(ref gamma) => each!(local, gamma.sample(&mut local)),
+            Shape::Gamma { shape, scale } => {
+                let gamma = rand_distr::Gamma::new(shape, scale).expect("`fit` has checked them");
+                each!(local, gamma.sample(&mut local));
+            }
             Shape::Weibull { scale, inverse_shape } => {
                 each!(local, scale * exponential.draw(&mut local).powf(inverse_shape));
             }
@@ -228,6 +240,11 @@ impl Distribution {
             Shape::Empirical(ref all) => each!(local, all[local.random_range(0..all.len())] as f64),
         }
     }
+}
+
+/// JSON has no infinity, and writes null for it.
+fn infinite_if_null<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(from)?.unwrap_or(f64::INFINITY))
 }
 
 fn sample_mixture(parts: &[(f64, Distribution)], rng: &mut Rng) -> f64 {

@@ -1,0 +1,80 @@
+//! What theory says of pipelines and job servers.
+
+use crate::job_server::{Command, JobServer};
+use crate::pipeline::Pipeline;
+use crate::results::Theory;
+use crate::scenario::{Contender, QueueRules};
+use crate::time::SECOND;
+use crate::trial::Trial;
+use crate::units::format_number;
+use crate::workload::Distribution;
+
+/// M/M/c stages in series, whose queues as good as never fill. Each then has Poisson arrivals
+/// (Burke's theorem), so the means add up.
+pub(super) fn series(whole: &Trial<'_>, pipeline: &Pipeline) -> Option<Theory> {
+    let rate = whole.scenario.workload.steady_rate()?;
+    let (mut latency, mut computing) = (0.0, 0);
+    for (stage, plan) in pipeline.stages.iter().zip(&pipeline.plan.stages) {
+        let alone = Contender { queue: QueueRules::default(), ..stage.contender().clone() };
+        let theory = super::exact(&Trial { contender: &alone, ..stage.trial(whole) })?;
+        let workers = alone.policy.max_workers()?;
+        let load = rate * stage.pool.workload.mean_work() / SECOND as f64 / f64::from(workers);
+        let applies = theory.model == "M/M/c"
+            && (plan.lanes, plan.queue.take, plan.queue.broadcasts) == (1, 1, false)
+            && plan.batch_work.iter().all(|work| work.mean() == 0.0)
+            && load.powf(plan.queue.capacity.into()) < 1e-6;
+        latency += theory.metrics.get("latency_mean_s").filter(|_| applies)?;
+        computing += if plan.message_work[0].mean() > 0.0 { workers } else { 0 };
+    }
+    (computing <= whole.scenario.machine.cpus.unwrap_or(0)).then(|| Theory {
+        model: "M/M/c in series".to_owned(),
+        metrics: [("latency_mean_s".to_owned(), latency), ("throughput_per_s".to_owned(), rate)].into(),
+    })
+}
+
+/// Judged with full batches, at which a stage does best, and up to the first queue that drops.
+pub(super) fn overloaded_stage(trial: &Trial<'_>, pipeline: &Pipeline) -> Option<String> {
+    let stages = pipeline.stages.iter().zip(&pipeline.plan.stages);
+    let (mut demands, mut cpu) = (Vec::new(), 0.0);
+    for (stage, plan) in stages.take_while(|(_, plan)| !plan.queue.drops) {
+        let each = |turn: f64| turn / plan.messages_per_full_turn();
+        let lanes = f64::from(plan.lanes.min(pipeline.plan.producers.addressees));
+        let workers = stage.contender().policy.max_workers().map(|most| f64::from(most) * lanes);
+        let turn = plan.full_turn(0) + plan.full_turn(1) + plan.overhead as f64;
+        demands.push((format!("workers in stage `{}`", stage.name), each(turn), workers));
+        cpu += each(plan.full_turn(0));
+    }
+    worst(trial, demands, cpu)
+}
+
+pub(super) fn overloaded_role(trial: &Trial<'_>, server: &JobServer) -> Option<String> {
+    let workload = &trial.scenario.workload;
+    let mut allowed = server.settings.processes.unwrap_or(server.settings.max_processes);
+    for (_, command) in &server.script {
+        match command {
+            Command::Processes(count) => allowed = allowed.max(*count),
+            Command::Stop => return None,
+            _ => {}
+        }
+    }
+    let both = |work: &[Distribution; 2]| work[0].mean() + work[1].mean();
+    let demands = vec![
+        ("distributors".to_owned(), both(&server.distributor_work), Some(1.0)),
+        ("workers".to_owned(), workload.mean_work() + server.overhead as f64, Some(allowed.into())),
+        ("rollups".to_owned(), both(&server.rollup_work), Some(1.0)),
+    ];
+    let own_cpu = server.distributor_work[0].mean() + server.rollup_work[0].mean();
+    worst(trial, demands, own_cpu + workload.mean(|class| class.cpu.mean()))
+}
+
+/// Each demand is a resource, its nanoseconds for a request, and how many of it there are.
+fn worst(trial: &Trial<'_>, mut demands: Vec<(String, f64, Option<f64>)>, cpu: f64) -> Option<String> {
+    let rate = trial.scenario.workload.steady_rate()? / SECOND as f64;
+    demands.push(("CPUs".to_owned(), cpu, trial.scenario.machine.cpus.map(f64::from)));
+    let (resource, needed, available) = demands
+        .into_iter()
+        .filter_map(|(resource, time, available)| Some((resource, rate * time, available?)))
+        .filter(|(_, needed, available)| needed / available > 1.0 + 1e-9)
+        .max_by(|a, b| (a.1 / a.2).total_cmp(&(b.1 / b.2)))?;
+    Some(format!("the mean load needs {} {resource}, out of {available}", format_number(needed)))
+}

@@ -1,0 +1,130 @@
+//! A simulated worker's surroundings.
+
+use std::cell::RefCell;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use poolsim_model::layout::{Activity, Effort, Event, Hand, Next, Parcel, Seat};
+use poolsim_model::time::{NEVER, Nanos, whole};
+
+use super::world::{Debt, World};
+
+#[derive(Clone, Copy)]
+pub(super) struct SimHand<'w, 'a> {
+    pub world: &'w RefCell<World<'a>>,
+    pub seat: Seat,
+}
+
+impl<'a> SimHand<'_, 'a> {
+    /// Suspends this worker, which `arrange` has told the world when to run again.
+    #[inline]
+    pub async fn suspend(&self, arrange: impl FnOnce(&mut World<'a>)) {
+        arrange(&mut self.world.borrow_mut());
+        let mut has_waited = false;
+        let once = |_: &mut Context<'_>| if std::mem::replace(&mut has_waited, true) { Poll::Ready(()) } else { Poll::Pending };
+        std::future::poll_fn(once).await;
+    }
+
+    #[inline]
+    pub fn owe_cpu(&self, cpu: Nanos) {
+        self.world.borrow_mut().actors[self.seat as usize].owe_cpu(cpu);
+    }
+
+    /// Waits until rung or `deadline`, unless it has been rung already. Says whether it has been.
+    #[inline]
+    pub async fn await_bell(&self, deadline: Nanos, spins: bool) -> bool {
+        self.catch_up().await;
+        let take_ring = || std::mem::take(&mut self.world.borrow_mut().actors[self.seat as usize].is_rung);
+        if take_ring() {
+            return true;
+        }
+        let deadline = deadline.max(self.now());
+        self.suspend(|world| world.sleep(self.seat, deadline, spins)).await;
+        if !spins {
+            let resume = self.world.borrow().costs.resume;
+            self.owe_cpu(resume);
+        }
+        take_ring()
+    }
+}
+
+impl Hand for SimHand<'_, '_> {
+    #[inline]
+    fn now(&self) -> Nanos {
+        let world = self.world.borrow();
+        world.now + world.actors[self.seat as usize].owed
+    }
+
+    #[inline]
+    fn tell(&self, event: Event) {
+        let mut world = self.world.borrow_mut();
+        match &mut world.actors[self.seat as usize].debts {
+            debts if debts.is_empty() => world.tell(self.seat, &event),
+            debts => debts.push_back(Debt::Event(event)),
+        }
+    }
+
+    #[inline]
+    fn alert(&self) {
+        let wake = self.world.borrow().costs.wake_idle;
+        self.owe_cpu(wake);
+    }
+
+    #[inline]
+    fn work(&self, Effort { cpu, io, memory }: Effort) {
+        let mut world = self.world.borrow_mut();
+        let costs = &world.worker_costs;
+        let cpu = cpu + whole(memory as f64 * costs.touch_per_byte);
+        let io = if io > 0 { io + costs.sleep_overshoot } else { 0 };
+        world.actors[self.seat as usize].owe(Effort { cpu, io, memory });
+    }
+
+    #[inline]
+    async fn catch_up(&self) {
+        let seat = self.seat;
+        loop {
+            let debt = self.world.borrow_mut().actors[seat as usize].debts.pop_front();
+            match debt {
+                None => return self.world.borrow_mut().actors[seat as usize].owed = 0,
+                Some(Debt::Event(event)) => self.world.borrow_mut().tell(seat, &event),
+                Some(Debt::Work(Effort { cpu, io, .. })) => {
+                    if cpu > 0 {
+                        self.suspend(|world| world.compute(seat, cpu)).await;
+                    }
+                    if io > 0 {
+                        self.suspend(|world| world.pause(seat, world.now + io)).await;
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn next_parcel(&self) -> Next<Parcel> {
+        let mut world = self.world.borrow_mut();
+        let is_fed = world.is_fed;
+        let actor = &mut world.actors[self.seat as usize];
+        actor.is_hungry = actor.inbox.is_empty();
+        match actor.inbox.pop_front() {
+            None if !is_fed => Next::After(Duration::MAX),
+            next => next.into(),
+        }
+    }
+
+    async fn rest(&self, activity: Activity, longest: Duration, spins: bool) {
+        self.catch_up().await;
+        if !self.world.borrow().actors[self.seat as usize].is_rung {
+            self.tell(Event::Waits { activity, spins });
+        }
+        let longest = Nanos::try_from(longest.as_nanos()).unwrap_or(NEVER);
+        self.await_bell(self.now().saturating_add(longest), spins).await;
+        self.catch_up().await;
+    }
+
+    #[inline]
+    fn ring(&self, seat: Seat) {
+        let mut world = self.world.borrow_mut();
+        let cost = world.ring(seat, 0) + world.costs.operation;
+        world.actors[self.seat as usize].owe_cpu(cost);
+    }
+}

@@ -1,0 +1,146 @@
+//! The simulated locks and condition variables of a pipeline's queues.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+
+use poolsim_model::layout::{Hand, Seat};
+use poolsim_model::pipeline::{Floor, Ledger, Message, Plan, Shelf, Step};
+use poolsim_model::time::Nanos;
+
+use super::hand::SimHand;
+use super::world::World;
+
+pub(super) struct Queues<'a> {
+    plan: &'a Plan,
+    lanes: Vec<RefCell<Lane>>,
+}
+
+#[derive(Default)]
+struct Lane {
+    ledger: Ledger,
+    shelf: Messages,
+    /// By side, the longest waiting first.
+    waiters: [VecDeque<Seat>; 2],
+    /// When all who have asked for the lock so far will have had it.
+    free_at: Nanos,
+}
+
+#[derive(Default)]
+pub(super) struct Messages(VecDeque<Message>);
+
+pub(super) struct SimFloor<'w, 'a> {
+    pub hand: SimHand<'w, 'a>,
+    pub queues: &'w Queues<'a>,
+}
+
+impl<'a> Queues<'a> {
+    pub fn new(plan: &'a Plan) -> Self {
+        Self { plan, lanes: (0..plan.lanes()).map(|_| RefCell::default()).collect() }
+    }
+
+    pub fn grant(&self, world: &mut World<'_>, number: u32, items: u32) {
+        let lane = &mut *self.lanes[number as usize].borrow_mut();
+        let step = self.plan.queue(number).grant(&mut lane.ledger, items);
+        lane.wake(world, &step);
+    }
+}
+
+impl Lane {
+    /// Wakes those that `step` says, one after another. Returns what that costs the waker.
+    #[inline]
+    fn wake(&mut self, world: &mut World<'_>, step: &Step) -> Nanos {
+        let mut cost = 0;
+        for (side, count) in [step.wake, step.also_wake].into_iter().flatten() {
+            let waiters = &mut self.waiters[side as usize];
+            for seat in waiters.drain(..waiters.len().min(count as usize)) {
+                cost += world.ring(seat, cost);
+            }
+        }
+        cost
+    }
+}
+
+impl SimFloor<'_, '_> {
+    /// Waits for the lock, awake, and holds it for `time`.
+    #[inline]
+    async fn hold(&self, lane: &RefCell<Lane>, mut time: Nanos) {
+        if time > 0 {
+            // Its place in the line for the lock is taken once it is running.
+            self.hand.catch_up().await;
+            let (now, contention) = (self.hand.now(), self.hand.world.borrow().costs.contention);
+            let free_at = &mut lane.borrow_mut().free_at;
+            time += if *free_at > now { contention } else { 0 };
+            *free_at = now.max(*free_at) + time;
+            self.hand.owe_cpu(*free_at - now);
+        }
+        self.hand.catch_up().await;
+    }
+}
+
+impl Floor for SimFloor<'_, '_> {
+    type Shelf = Messages;
+
+    #[inline]
+    fn hand(&self) -> &impl Hand {
+        &self.hand
+    }
+
+    async fn transact(&self, lane: u32, mut visit: impl FnMut(&mut Ledger, &mut Messages) -> Step) {
+        let SimHand { world, seat } = self.hand;
+        let (lane, costs) = (&self.queues.lanes[lane as usize], world.borrow().costs);
+        let mut was_woken = false;
+        loop {
+            self.hold(lane, costs.operation).await;
+            let step = {
+                let lane = &mut *lane.borrow_mut();
+                let step = visit(&mut lane.ledger, &mut lane.shelf);
+                let cost = lane.wake(&mut world.borrow_mut(), &step);
+                self.hand.owe_cpu(cost);
+                if step.alerts {
+                    self.hand.alert();
+                }
+                if let Some((side, _)) = step.wait {
+                    world.borrow_mut().actors[seat as usize].is_rung = false;
+                    lane.waiters[side as usize].push_back(seat);
+                }
+                step
+            };
+            let Some((side, deadline)) = step.wait else {
+                if step.wake.is_some() && costs.operation == 0 {
+                    // Where nothing takes time, those it has woken act before it does again.
+                    self.hand.suspend(|world| world.requeue(seat)).await;
+                }
+                return;
+            };
+            if was_woken {
+                self.hand.owe_cpu(costs.useless);
+            }
+            was_woken = self.hand.await_bell(deadline, false).await;
+            if !was_woken {
+                lane.borrow_mut().waiters[side as usize].retain(|&other| other != seat);
+            }
+        }
+    }
+
+    fn log(&self, _: &[Message]) {
+        let cost = self.hand.world.borrow().costs.log;
+        self.hand.owe_cpu(cost);
+    }
+}
+
+impl Shelf for Messages {
+    #[inline]
+    fn push(&mut self, message: &Message) {
+        self.0.push_back(*message);
+    }
+
+    #[inline]
+    fn first(&self) -> &Message {
+        &self.0[0]
+    }
+
+    #[inline]
+    fn pop(&mut self) {
+        self.0.pop_front();
+    }
+}
