@@ -41,7 +41,7 @@ impl Command {
             Self::Report { files, output } => report(&files, &output)?,
             Self::List => list()?,
             Self::Check(scenario) => check::check(&scenario)?,
-            Self::New { file, like } => new::new(file.as_deref(), &like)?,
+            Self::New(arguments) => new::new(&arguments)?,
             Self::Calibrate { out, format } => calibrate::calibrate(out, format)?,
         }
         Ok(Exit::Done)

@@ -54,14 +54,12 @@ Examples:
     List,
     /// Check a scenario and say how it is understood, without running it
     Check(ScenarioArguments),
-    /// Write a commented scenario to start from
-    New {
-        /// The file to create [default: standard output]
-        file: Option<PathBuf>,
-        /// The built-in scenario to copy
-        #[arg(long, value_name = "NAME", default_value = "starter")]
-        like: String,
-    },
+    /// Write a commented scenario to start from, or one that replays an access log
+    #[command(after_help = "\
+Examples:
+  poolsim new my.toml --like flash-crowd
+  poolsim new site.toml --from access.log --server nginx --config www.conf")]
+    New(NewArguments),
     /// Measure what workers cost on this machine, for --calibration
     Calibrate {
         /// The file to create [default: calibration.json]
@@ -129,6 +127,28 @@ pub struct BenchArguments {
     /// Stop a run that takes longer, such as 90s [default: several times its simulated length]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub deadline: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct NewArguments {
+    /// The file to create [default: standard output]
+    pub file: Option<PathBuf>,
+    /// The built-in scenario to copy
+    #[arg(long, value_name = "NAME", default_value = "starter")]
+    #[arg(conflicts_with_all = ["from", "server", "log_format", "config"])]
+    pub like: String,
+    /// The access log to replay, plain or gzip
+    #[arg(long, value_name = "LOG", requires = "server")]
+    pub from: Option<PathBuf>,
+    /// What wrote the log: nginx, apache, php-fpm or gunicorn
+    #[arg(long, value_name = "SERVER", requires = "from")]
+    pub server: Option<String>,
+    /// The log's format, as in the server's configuration [default: the server's standard one]
+    #[arg(long, value_name = "FORMAT", requires = "from", allow_hyphen_values = true)]
+    pub log_format: Option<String>,
+    /// The pool's configuration file, PHP-FPM's or Apache's, to compare with other settings
+    #[arg(long, value_name = "FILE", requires = "from")]
+    pub config: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

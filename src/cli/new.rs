@@ -1,15 +1,15 @@
 //! `poolsim new`.
 
-use std::path::Path;
-
 use poolsim::{InputError, builtin};
 use poolsim_model::scenario::choices;
 
+use super::arguments::NewArguments;
 use super::failure::Outcome;
 use super::{files, print, say};
 
 /// Copies the built-in scenario `like`, with the files that it reads, to `file`.
-pub fn new(file: Option<&Path>, like: &str) -> Outcome<()> {
+pub fn new(arguments: &NewArguments) -> Outcome<()> {
+    let (file, like) = (arguments.file.as_deref(), &arguments.like);
     let builtin = builtin::find(like).ok_or_else(|| {
         InputError::new(format!("`{like}` is not a built-in scenario"))
             .within("--like")
