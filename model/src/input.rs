@@ -1,7 +1,7 @@
 //! Reading the files that users write: errors that show the place, and tables of numbers.
 //!
 //! Traces, rate profiles and samples share one table reader. `docs/data-files.md` lists what it
-//! accepts.
+//! accepts. Access logs have a reader of their own, in [`log`].
 
 mod column;
 mod error;
@@ -9,6 +9,7 @@ mod graph;
 mod header;
 mod ids;
 mod lines;
+pub mod log;
 mod names;
 mod number;
 mod rates;
@@ -19,6 +20,7 @@ mod table;
 mod text;
 mod times;
 mod trace;
+mod window;
 
 pub use error::{InputError, nearest};
 pub use graph::Graph;
@@ -28,5 +30,6 @@ pub use rates::read_rates;
 pub use roles::TRACE_ROLES;
 pub use samples::read_samples;
 pub use stamp::DateOrder;
-pub use text::read_text;
+pub use text::{read_text, read_text_file, unreadable};
 pub use trace::{Trace, TraceOptions};
+pub use window::Window;

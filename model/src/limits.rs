@@ -40,3 +40,5 @@ pub const RESULTS_BYTES: u64 = 256 << 20;
 pub const ROWS: usize = 100_000_000;
 /// Longest line in a trace, rate or sample file, in bytes.
 pub const LINE_BYTES: usize = 4 << 20;
+/// Longest format string of an access log, in bytes.
+pub const LOG_FORMAT_BYTES: usize = 64 << 10;

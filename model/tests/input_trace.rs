@@ -1,6 +1,6 @@
 //! Traces: columns, units, times, the window and dependencies.
 
-use poolsim_model::input::{DateOrder, Trace, TraceOptions};
+use poolsim_model::input::{DateOrder, Trace, TraceOptions, Window};
 use poolsim_model::time::{MILLISECOND as MS, SECOND};
 
 fn read_with(text: &str, options: &TraceOptions) -> Result<Trace, String> {
@@ -143,12 +143,13 @@ fn the_order_of_day_and_month_comes_from_the_file_or_the_scenario() {
 fn the_window_is_half_open_and_speed_leaves_work_alone() {
     let text = "arrival_s,io_s\n1,1\n2,2\n3,3\n4,4\n";
     let (from, to) = (Some(2 * SECOND), Some(4 * SECOND));
-    let options = TraceOptions { from, to, speed: Some(4.0), ..Default::default() };
+    let at = |speed| TraceOptions { window: Window { from, to, speed }, ..Default::default() };
+    let options = at(Some(4.0));
     let trace = read_with(text, &options).unwrap();
     assert_eq!(trace.arrivals, [0, 250 * MS]);
     assert_eq!(trace.io.unwrap(), [2 * SECOND, 3 * SECOND]);
     assert_refused_with("arrival_s\n5\n9\n", &options, &["from 5.00 s to 9.00 s"]);
-    assert_refused_with(text, &TraceOptions { speed: Some(1e-12), ..options }, &["raise `speed`"]);
+    assert_refused_with(text, &at(Some(1e-12)), &["raise `speed`"]);
 }
 
 #[test]
@@ -177,7 +178,10 @@ fn dependencies_follow_their_rows_through_the_sort() {
 #[test]
 fn a_dependency_outside_the_window_counts_as_done() {
     let text = "id,arrival_s,after\na,0,\nb,1,a\nc,2,a b\n";
-    let from = |seconds| TraceOptions { from: Some(seconds * SECOND), ..Default::default() };
+    let from = |seconds| TraceOptions {
+        window: Window { from: Some(seconds * SECOND), ..Default::default() },
+        ..Default::default()
+    };
     let graph = read_with(text, &from(1)).unwrap().graph.unwrap();
     assert_eq!([graph.needs(0), graph.needs(1)], [&[][..], &[0]]);
     assert_eq!(read_with(text, &from(2)).unwrap().graph, None);

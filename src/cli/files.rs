@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use poolsim::InputError;
-use poolsim_model::input::read_text;
+use poolsim_model::input::read_text_file;
 use poolsim_model::limits;
 use tempfile::NamedTempFile;
 
@@ -14,19 +14,7 @@ use super::failure::{Failure, Outcome};
 
 /// The text of a file that poolsim wrote.
 pub fn read(path: &Path) -> Result<String, InputError> {
-    let name = path.display().to_string();
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limits::RESULTS_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| {
-            InputError::new(format!("cannot read {name}: {error}")).remedy("check the path")
-        })?;
-    if bytes.len() as u64 > limits::RESULTS_BYTES {
-        return Err(InputError::new("this file is larger than 256 MiB")
-            .within(name)
-            .remedy("give a file that poolsim wrote"));
-    }
-    read_text(&name, &bytes)
+    read_text_file(path, limits::RESULTS_BYTES, "give a file that poolsim wrote")
 }
 
 /// Refuses a path at which writing would destroy something. `flag` is what chose the path.

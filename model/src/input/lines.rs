@@ -39,7 +39,7 @@ impl<R: Read> Lines<R> {
 
     /// Rewrites CR and CRLF as LF in place, and returns the new length.
     fn unify_line_ends(&mut self, bytes: &mut [u8]) -> usize {
-        if self.previous != b'\r' && !bytes.contains(&b'\r') {
+        if self.previous != b'\r' && memchr::memchr(b'\r', bytes).is_none() {
             self.previous = bytes.last().copied().unwrap_or(self.previous);
             return bytes.len();
         }

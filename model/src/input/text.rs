@@ -1,14 +1,36 @@
 //! Bytes as text, and text as it is quoted in messages.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytes;
 
 use super::InputError;
+use crate::units::format_bytes;
+
+/// The text of the file at `path`. `remedy` is for a file of more than `limit` bytes.
+pub fn read_text_file(path: &Path, limit: u64, remedy: &str) -> Result<String, InputError> {
+    let name = path.display().to_string();
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(path, &error))?;
+    if bytes.len() as u64 > limit {
+        let cause = format!("this file is larger than {}", format_bytes(limit as f64));
+        return Err(InputError::new(cause.replace(".0 ", " ")).within(name).remedy(remedy));
+    }
+    read_text(&name, &bytes)
+}
+
+/// The error for a file that cannot be opened or read.
+pub fn unreadable(path: &Path, error: &io::Error) -> InputError {
+    InputError::new(format!("cannot read {}: {error}", path.display())).remedy("check the path")
+}
 
 /// Decodes a whole small text file: UTF-8, or UTF-16 with a byte-order mark.
 pub fn read_text(file: &str, bytes: &[u8]) -> Result<String, InputError> {
-    std::io::read_to_string(decode(bytes))
+    io::read_to_string(decode(bytes))
         .map_err(|_| InputError::new("the file is not UTF-8 text").remedy("save it as UTF-8"))
         .map_err(|error| error.within(file))
 }
@@ -20,11 +42,15 @@ pub(super) fn decode<R: Read>(reader: R) -> DecodeReaderBytes<R, Vec<u8>> {
 
 /// A value from a file in backticks, cut short and safe to print on a terminal.
 pub(super) fn quoted(value: impl AsRef<[u8]>) -> String {
-    const SHOWN_CHARS: usize = 60;
+    quoted_up_to(60, value)
+}
+
+/// [`quoted`], cut after `chars` characters.
+pub(super) fn quoted_up_to(chars: usize, value: impl AsRef<[u8]>) -> String {
     let mut shown = String::from("`");
     for (index, letter) in String::from_utf8_lossy(value.as_ref()).chars().enumerate() {
         match letter {
-            _ if index == SHOWN_CHARS => return shown + "...`",
+            _ if index == chars => return shown + "...`",
             _ if letter.is_control() => shown.extend(letter.escape_debug()),
             _ => shown.push(letter),
         }

@@ -6,9 +6,8 @@ use super::column::Column;
 use super::table::{Row, Table};
 use super::text::{listed, quoted};
 use super::times::{TimeColumn, Times, rows_by_time};
-use super::{DateOrder, Graph, Ids, InputError, Quantity, roles};
-use crate::limits;
-use crate::time::{Nanos, SECOND, whole};
+use super::{DateOrder, Graph, Ids, InputError, Quantity, Window, roles};
+use crate::time::{Nanos, SECOND};
 use crate::units::format_duration;
 
 /// How a scenario wants its trace read.
@@ -16,12 +15,8 @@ use crate::units::format_duration;
 pub struct TraceOptions {
     /// Pairs of a role, one of [`TRACE_ROLES`](super::TRACE_ROLES), and the header of its column.
     pub columns: Vec<(String, String)>,
-    /// Earlier arrivals are dropped, and time then counts from here.
-    pub from: Option<Nanos>,
-    /// Arrivals at this time in the trace or later are dropped.
-    pub to: Option<Nanos>,
-    /// Divides arrival times, never work, after the cut. Positive and finite.
-    pub speed: Option<f64>,
+    /// The part to replay, and how fast.
+    pub window: Window,
     /// The names of the request classes, at most 256. With none, a `class` column is ignored.
     pub classes: Vec<String>,
     /// Needed only when the file cannot settle a date like `01/02/2024`.
@@ -73,12 +68,16 @@ impl Trace {
             values.shrink_to_fit();
         }
 
-        let rows = rows_in_window(&times.values, options).map_err(|error| error.within(file))?;
+        let window = options.window;
+        let rows = rows_by_time(&times.values, |time| window.contains(time));
+        if rows.is_empty() {
+            return Err(Window::missed(times.values.iter().copied()).within(file));
+        }
         times.values = select(times.values, &rows);
         notes.extend(time_note(&times, options));
         let [cpu, io, memory] = work.map(|work| work.map(|(_, values)| select(values, &rows)));
         Ok(Self {
-            arrivals: retime(times.values, options).map_err(|error| error.within(file))?,
+            arrivals: window.retime(times.values).map_err(|error| error.within(file))?,
             cpu,
             io,
             memory,
@@ -182,37 +181,9 @@ fn find_class(cell: &[u8], classes: &[String]) -> Result<u8, InputError> {
     })
 }
 
-/// The rows of the file that make up the trace, in order of arrival.
-fn rows_in_window(times: &[Nanos], options: &TraceOptions) -> Result<Vec<u32>, InputError> {
-    let window = options.from.unwrap_or(0)..options.to.unwrap_or(Nanos::MAX);
-    let rows = rows_by_time(times, |time| window.contains(&time));
-    if rows.is_empty() {
-        let [first, last] = [times.iter().min(), times.iter().max()]
-            .map(|time| format_duration(*time.unwrap_or(&0)));
-        return Err(InputError::new("no arrival lies between `from` and `to`")
-            .remedy(format!("the trace runs from {first} to {last}")));
-    }
-    Ok(rows)
-}
-
 /// Takes `values` so that each column is freed as soon as its copy is made.
 fn select<T: Copy>(values: Vec<T>, rows: &[u32]) -> Vec<T> {
     rows.iter().map(|&row| values[row as usize]).collect()
-}
-
-/// Applies `from` and `speed` to sorted arrivals.
-fn retime(mut arrivals: Vec<Nanos>, options: &TraceOptions) -> Result<Vec<Nanos>, InputError> {
-    if let Some(from) = options.from {
-        arrivals.iter_mut().for_each(|time| *time -= from);
-    }
-    if let Some(speed) = options.speed.filter(|&speed| speed != 1.0) {
-        arrivals.iter_mut().for_each(|time| *time = whole(*time as f64 / speed));
-    }
-    if arrivals.last().is_some_and(|&last| last > limits::DURATION) {
-        return Err(InputError::new("at this `speed` the trace lasts over the limit of 10 years")
-            .remedy("raise `speed`, or cut the trace with `to`"));
-    }
-    Ok(arrivals)
 }
 
 /// What would make these sorted arrivals misleading, if anything.
@@ -230,7 +201,7 @@ fn time_note(times: &Times, options: &TraceOptions) -> Option<String> {
               time arrive at once and bursts are exaggerated."
                 .into(),
         )
-    } else if options.from.is_none() && first > (last - first).max(60 * SECOND) {
+    } else if options.window.from.is_none() && first > (last - first).max(60 * SECOND) {
         let first = format_duration(first);
         Some(format!(
             "Nothing arrives for the first {first}, which lowers every time average. \

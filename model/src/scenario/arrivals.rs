@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use toml::Value;
+
 use super::distributions::{self, Measure};
 use super::section::{Read, Section};
 use super::source::Inputs;
@@ -9,7 +11,8 @@ use super::values::{
     count, duration, flag, number, one_of, positive_duration, positive_rate, rate, text,
     within_worker_memory,
 };
-use crate::input::{DateOrder, TRACE_ROLES, Trace, TraceOptions, read_rates};
+use crate::input::log::{Durations, Log, LogFormat, LogOptions, Replay};
+use crate::input::{DateOrder, TRACE_ROLES, Trace, TraceOptions, Window, read_rates};
 use crate::limits;
 use crate::time::Nanos;
 use crate::workload::{Arrivals, Distribution, RateState, RateStep};
@@ -26,10 +29,11 @@ enum Kind {
     Renewal,
     Closed,
     Trace,
+    Log,
 }
 
 /// Each kind with its keys beside `kind`.
-const KINDS: [(&str, (Kind, &[&str])); 10] = [
+const KINDS: [(&str, (Kind, &[&str])); 11] = [
     ("poisson", (Kind::Poisson, &["rate", "batch"])),
     ("constant", (Kind::Constant, &["rate", "batch"])),
     ("mmpp", (Kind::Mmpp, &["states", "batch"])),
@@ -40,6 +44,23 @@ const KINDS: [(&str, (Kind, &[&str])); 10] = [
     ("renewal", (Kind::Renewal, &["gap", "batch"])),
     ("closed", (Kind::Closed, &["clients", "think"])),
     ("trace", (Kind::Trace, &["file", "columns", "from", "to", "speed", "date_order"])),
+    (
+        "log",
+        (
+            Kind::Log,
+            &[
+                "file",
+                "server",
+                "log_format",
+                "durations",
+                "cpu_share",
+                "upstream",
+                "from",
+                "to",
+                "speed",
+            ],
+        ),
+    ),
 ];
 
 /// The arrivals, and the size of a batch.
@@ -47,6 +68,7 @@ pub(super) fn read(
     section: &mut Section<'_>,
     inputs: &mut Inputs<'_>,
     class_names: Vec<String>,
+    seed: u64,
 ) -> Read<(Arrivals, Option<Distribution>)> {
     let (kind, keys) = section.kind("kind", "\"poisson\"", &KINDS)?;
     section.allow(&[&["kind"], keys].concat())?;
@@ -85,6 +107,7 @@ pub(super) fn read(
         },
         Kind::Profile => profile(section, inputs)?,
         Kind::Trace => trace(section, inputs, class_names)?,
+        Kind::Log => log(section, inputs, seed)?,
     };
     let batch = pacing(section, "batch", Measure::Count, inputs)?;
     if batch.as_ref().is_some_and(|size| size.mean() < 1.0) {
@@ -218,17 +241,12 @@ fn trace(
             columns.extend(mapped.get(role, text)?.map(|header| (role.to_owned(), header)));
         }
     }
-    let (from, to) = (section.get("from", duration)?, section.get("to", positive_duration)?);
-    if to.is_some_and(|to| Some(to) <= from) {
-        return Err(section.problem(
-            "to",
-            "the window ends before it starts",
-            "`to` is a time in the trace, later than `from`",
-        ));
-    }
-    let speed = section.get("speed", number(1e-6..=1e6))?;
-    let options =
-        TraceOptions { columns, from, to, speed, classes, date_order: date_order(section)? };
+    let options = TraceOptions {
+        columns,
+        window: window(section)?,
+        classes,
+        date_order: date_order(section)?,
+    };
     let mut trace = inputs
         .read(&file, |name, contents| Trace::read(name, contents, &options))
         .and_then(|trace| {
@@ -238,6 +256,57 @@ fn trace(
         .map_err(|error| section.locate("file", error))?;
     inputs.notes.append(&mut trace.notes);
     Ok(Arrivals::Trace(Arc::new(trace)))
+}
+
+fn log(section: &mut Section<'_>, inputs: &mut Inputs<'_>, seed: u64) -> Read<Arrivals> {
+    let file = section.require("file", "\"access.log\"", text)?;
+    let server = section.require("server", "\"nginx\"", |value: &Value| text(value)?.parse())?;
+    // As it stands in the server's configuration, a format may have tabs and several lines.
+    let written = |value: &Value| value.as_str().map_or_else(|| text(value), |all| Ok(all.into()));
+    let format = LogFormat::new(server, section.get("log_format", written)?.as_deref())
+        .map_err(|error| section.locate("log_format", error))?;
+    let uses =
+        [("logged", Durations::Logged), ("quiet", Durations::Quiet), ("ignore", Durations::Ignore)];
+    let durations = section.get("durations", one_of(&uses))?;
+    let cpu_share = section.get("cpu_share", number(0.0..=1.0))?;
+    for (key, needs_durations) in [
+        ("durations", durations.is_some_and(|chosen| chosen != Durations::Ignore)),
+        ("cpu_share", cpu_share.is_some()),
+    ] {
+        if needs_durations && !format.has_durations() {
+            let cause = format!("`{key}` needs durations, and the log's format has none");
+            let remedy = format!("remove it and use [work], or log {}", server.duration_field());
+            return Err(section.problem(key, cause, remedy));
+        }
+    }
+    if cpu_share.is_some() && durations == Some(Durations::Ignore) {
+        let cause = "`cpu_share` splits the logged durations, which are ignored";
+        return Err(section.problem("cpu_share", cause, "remove it, and set `cpu` under [work]"));
+    }
+    let upstream = section.get("upstream", flag)?.unwrap_or(true);
+    let options = LogOptions { format, upstream, seed };
+    let replay = Replay {
+        window: window(section)?,
+        durations: durations.unwrap_or_default(),
+        cpu_share: cpu_share.unwrap_or(0.0),
+    };
+    let mut trace = inputs
+        .read(&file, |name, contents| Log::read(name, contents, options)?.into_trace(replay))
+        .map_err(|error| section.locate("file", error))?;
+    inputs.notes.append(&mut trace.notes);
+    Ok(Arrivals::Trace(Arc::new(trace)))
+}
+
+fn window(section: &Section<'_>) -> Read<Window> {
+    let (from, to) = (section.get("from", duration)?, section.get("to", positive_duration)?);
+    if to.is_some_and(|to| Some(to) <= from) {
+        return Err(section.problem(
+            "to",
+            "the window ends before it starts",
+            "`to` is a time in the trace, later than `from`",
+        ));
+    }
+    Ok(Window { from, to, speed: section.get("speed", number(1e-6..=1e6))? })
 }
 
 fn date_order(section: &Section<'_>) -> Read<Option<DateOrder>> {

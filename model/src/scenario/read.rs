@@ -108,7 +108,7 @@ fn workload(top: &mut Section<'_>, inputs: &mut Inputs<'_>) -> Read<Workload> {
             "add it, with kind = \"poisson\" and rate = 100, for example",
         ));
     };
-    let (arrivals, batch) = arrivals::read(&mut section, inputs, class_names)?;
+    let (arrivals, batch) = arrivals::read(&mut section, inputs, class_names, seed)?;
     match (&arrivals, duration, requests) {
         (Arrivals::AtOnce, _, None) => {
             return Err(top.problem(

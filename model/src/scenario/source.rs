@@ -11,7 +11,7 @@ use toml::de::{DeTable, DeValue};
 use super::overrides::{self, Applied};
 use super::section::Problem;
 use super::{Scenario, read};
-use crate::input::{InputError, read_text};
+use crate::input::{InputError, read_text_file, unreadable};
 use crate::limits;
 
 /// A scenario that has not been read yet.
@@ -39,19 +39,9 @@ impl Source {
 
     /// The scenario file at `path`.
     pub fn open(path: &Path) -> Result<Self, InputError> {
+        let remedy = "keep requests in a CSV file, and name it in [arrivals] with kind = \"trace\"";
+        let text = read_text_file(path, limits::SCENARIO_BYTES, remedy)?;
         let name = path.display().to_string();
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(limits::SCENARIO_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|error| unreadable(path, &error))?;
-        if bytes.len() as u64 > limits::SCENARIO_BYTES {
-            return Err(InputError::new("a scenario cannot be larger than 16 MiB")
-                .within(name)
-                .remedy(
-                    "keep requests in a CSV file, and name it in [arrivals] with kind = \"trace\"",
-                ));
-        }
-        let text = read_text(&name, &bytes)?;
         Ok(Self::new(name, text, Files::Folder(path.parent().unwrap_or(path).to_owned())))
     }
 
@@ -160,8 +150,4 @@ impl<R: Read> Read for Hashing<R> {
         self.hash.update(&buffer[..length]);
         Ok(length)
     }
-}
-
-fn unreadable(path: &Path, error: &io::Error) -> InputError {
-    InputError::new(format!("cannot read {}: {error}", path.display())).remedy("check the path")
 }

@@ -1,0 +1,175 @@
+//! What the user should know about a log before trusting its replay.
+
+use std::ops::Range;
+
+use super::field::Edge;
+use super::{DurationFigures, Durations, Log, Server};
+use crate::input::text::quoted_up_to;
+use crate::time::{Nanos, SECOND, seconds};
+use crate::units::{format_count, format_counted, format_duration, format_number};
+
+/// The notes for a replay of `rows`, which are not empty.
+pub(super) fn on(log: &Log, rows: Range<usize>, chosen: Durations) -> Vec<String> {
+    let arrivals = &log.arrivals[rows.clone()];
+    let durations = log.durations().filter(|_| chosen != Durations::Ignore).map(|all| &all[rows]);
+    let notes = [
+        Some(summary(log, arrivals, durations)),
+        unreadable(log),
+        upstream(log),
+        silences(arrivals),
+        stamps(log),
+        missing_wait(log),
+        durations.and_then(|_| work(log, chosen)),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
+/// A wrong unit shows in the median, and in how many requests it keeps in progress.
+fn summary(log: &Log, arrivals: &[Nanos], durations: Option<&[Nanos]>) -> String {
+    let span = arrivals[arrivals.len() - 1] - arrivals[0];
+    let requests = format_counted(arrivals.len() as u64, "request");
+    let size = format!("The log gives {requests} over {}.", format_duration(span));
+    match durations.map(DurationFigures::of) {
+        Some(DurationFigures { median, mean, .. }) => format!(
+            "{size} Their median duration is {}, and the durations imply {} in progress on \
+             average. They take the place of `cpu` and `io` in [work].",
+            format_duration(median),
+            format_number(seconds(mean) * arrivals.len() as f64 / seconds(span + mean).max(1e-9))
+        ),
+        None if log.durations.is_some() => format!("{size} Their work comes from [work]."),
+        None => format!(
+            "{size} It has no durations, so their work comes from [work]. To get them, log {}.",
+            log.server.duration_field()
+        ),
+    }
+}
+
+fn unreadable(log: &Log) -> Option<String> {
+    let (number, line) = log.tally.first_unreadable.as_ref()?;
+    Some(format!(
+        "Left out as unreadable: {}. The first is line {number}, shown with `x` for each word and \
+         `0` for each number: {}.",
+        format_counted(log.tally.unreadable, "line"),
+        quoted_up_to(120, masked(line))
+    ))
+}
+
+/// Only the punctuation of `line`, which shows its layout and no address, URL or name.
+fn masked(line: &[u8]) -> Vec<u8> {
+    let is_kept = |byte: &u8| byte.is_ascii_punctuation() || byte.is_ascii_whitespace();
+    let mask = |run: &[u8]| match run {
+        [kept] if is_kept(kept) => *kept,
+        _ if run.iter().all(u8::is_ascii_digit) => b'0',
+        _ => b'x',
+    };
+    line.chunk_by(|a, b| !is_kept(a) && !is_kept(b)).map(mask).collect()
+}
+
+fn upstream(log: &Log) -> Option<String> {
+    (log.tally.local > 0).then(|| {
+        let mut note = format!(
+            "Left out as never reaching the pool: {} with no `$upstream_response_time`.",
+            format_counted(log.tally.local, "request")
+        );
+        if log.meaning.duration.is_some() {
+            note += " Set `upstream = false` to keep them.";
+        }
+        note
+    })
+}
+
+/// Long silences between stretches of steady traffic suggest that lines are missing.
+fn silences(arrivals: &[Nanos]) -> Option<String> {
+    const LONG: Nanos = 300 * SECOND;
+    let gaps = arrivals.array_windows().map(|[a, b]| b - a).filter(|&gap| gap >= LONG);
+    let (count, total) = gaps.fold((0, 0), |(count, total), gap| (count + 1, total + gap));
+    let span = arrivals[arrivals.len() - 1] - arrivals[0];
+    (total > span / 2 && count * 20 < arrivals.len() as u64).then(|| {
+        format!(
+            "Nothing arrives for {:.0}% of the time, in {} of {} on average. The log may be \
+             sampled, filtered or wrongly stamped, and then is not fit for sizing a pool. Time \
+             averages include the gaps; `from` and `to` pick one stretch.",
+            100.0 * total as f64 / span as f64,
+            format_counted(count, "gap"),
+            format_duration(total / count)
+        )
+    })
+}
+
+fn stamps(log: &Log) -> Option<String> {
+    let stamp = &log.meaning.stamp;
+    let mut sentences = Vec::new();
+    if let Some(tick) = log.tick {
+        sentences.push(format!(
+            "The stamps have a resolution of {}, so each is spread at random within its tick, by \
+             the seed. That smooths out shorter bursts, and flatters the tail.",
+            format_duration(tick)
+        ));
+        match log.server {
+            _ if stamp.step < SECOND => {}
+            Server::Nginx => sentences.push("`$msec` is finer.".into()),
+            Server::Apache => sentences.push("`%{usec}t` is finer.".into()),
+            Server::PhpFpm | Server::Gunicorn => {}
+        }
+    }
+    if stamp.edge == Edge::End && log.durations.is_none() {
+        sentences.push("The stamps mark the ends of requests, which stand in for arrivals.".into());
+    }
+    if !stamp.has_zone {
+        sentences.push("The stamps have no offset, so a change of the clocks shifts them.".into());
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}
+
+fn missing_wait(log: &Log) -> Option<String> {
+    let who = match log.server {
+        Server::Nginx => return None,
+        Server::Apache => "Apache starts",
+        Server::PhpFpm => "PHP-FPM starts",
+        Server::Gunicorn => "Gunicorn starts",
+    };
+    Some(format!(
+        "{who} the clock once one of its workers has the request, so the wait in its backlog is \
+         missing, and a burst that filled its pool looks flatter than it was. If a proxy stands \
+         in front, prefer the proxy's log."
+    ))
+}
+
+fn work(log: &Log, chosen: Durations) -> Option<String> {
+    let quiet = log.quiet.as_ref()?;
+    let comparison = format!(
+        "The {} that found fewer than {} in progress took {} on average, against {} for all.",
+        format_counted(quiet.count as u64, "request"),
+        format_count(quiet.below.into()),
+        format_duration(quiet.mean as Nanos),
+        format_duration(quiet.overall_mean as Nanos)
+    );
+    let included = match log.server {
+        Server::Nginx if log.tally.is_upstream => {
+            Some("`$upstream_response_time` includes queueing upstream.")
+        }
+        Server::Nginx => Some("`$request_time` includes queueing upstream and slow clients."),
+        Server::Apache => Some("Apache's durations include slow clients, and queueing upstream."),
+        Server::PhpFpm | Server::Gunicorn => None,
+    };
+    let mut sentences: Vec<&str> = included.into_iter().collect();
+    match chosen {
+        Durations::Quiet => {
+            sentences.extend([&comparison, "The others take their work from them."])
+        }
+        _ if log.shows_queueing() => sentences.extend([
+            &comparison,
+            "A replay would count that wait twice: set `durations = \"quiet\"`.",
+        ]),
+        _ if included.is_some() => {
+            sentences.push("`durations = \"quiet\"` fits the work from the quiet periods.");
+        }
+        _ => {}
+    }
+    let coarse = format!(
+        "The durations are cut to whole seconds, so the work is too low: log {} instead.",
+        log.server.duration_field()
+    );
+    sentences.extend(log.meaning.has_coarse_durations().then_some(&*coarse));
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}
