@@ -167,21 +167,17 @@ impl<'a> Directive<'a, '_> {
         self.literal("]")
     }
 
-    /// A zone's abbreviation stands for no one offset, so it is passed over as text.
     fn calendar(&mut self, layout: &str, edge: Edge) -> Option<()> {
-        for (index, stretch) in layout.split("%Z").enumerate() {
-            if index > 0 {
-                self.field(TEXT);
-            }
-            // The text around the conversions marks where other fields end.
-            let (before, rest) = stretch.split_at(stretch.find('%').unwrap_or(stretch.len()));
-            self.literal(before);
-            if !rest.is_empty() {
-                self.field(Calendar::field(rest.trim_end(), edge)?);
-                self.literal(&rest[rest.trim_end().len()..]);
-            }
-        }
-        Some(())
+        // The text around the conversions marks where other fields end.
+        let (before, rest) = layout.split_at(layout.find('%').unwrap_or(layout.len()));
+        let (conversions, after) = rest.split_at(rest.trim_end().len());
+        self.literal(before);
+        match conversions {
+            "" => Some(()),
+            "%Z" => self.field(TEXT),
+            _ => self.field(Calendar::field(conversions, edge)?),
+        }?;
+        self.literal(after)
     }
 
     fn field(&mut self, (shape, role): (Shape, Role)) -> Option<()> {

@@ -1,6 +1,6 @@
 //! One field of a line: how it is written, and what it says.
 
-use jiff::civil::date;
+use jiff::civil::{Time, date};
 use jiff::fmt::strtime::{self, BrokenDownTime};
 use jiff::tz::TimeZone;
 
@@ -140,7 +140,10 @@ fn sum(text: &[u8], unit: Nanos) -> Option<(i64, usize)> {
 /// A date, a time of day or a zone, or several of them, in a `strftime` layout.
 #[derive(Debug, Clone)]
 pub(super) struct Calendar {
+    /// With a plain `Z` for `%Z`.
     layout: String,
+    /// Where `%Z` stood. A zone's abbreviation means no one offset, so it is passed over.
+    zone_name_at: Option<usize>,
     /// The last text read, and its value. In a busy log most lines repeat it.
     last: (Vec<u8>, i64),
 }
@@ -152,6 +155,8 @@ impl Calendar {
         let layout = [("%c", "%a %b %e %T %Y"), ("%x", "%D"), ("%X", "%T"), ("%r", "%I:%M:%S %p")]
             .iter()
             .fold(layout.to_owned(), |layout, (short, long)| layout.replace(short, long));
+        let zone_name_at = layout.find("%Z");
+        let layout = layout.replacen("%Z", "Z", 1);
         let sample = date(2024, 11, 23).at(14, 35, 46, 0).to_zoned_datetime(TimeZone::UTC).ok()?;
         let written = strtime::format(&layout, &sample).ok()?;
         let (read, _) = BrokenDownTime::parse_prefix(&layout, written).ok()?;
@@ -162,7 +167,7 @@ impl Calendar {
             (read.offset().is_some(), parts::ZONE),
         ];
         let parts = found.iter().filter(|(is_there, _)| *is_there).fold(0, |all, it| all | it.1);
-        let shape = Shape::Calendar(Self { layout, last: (Vec::new(), 0) });
+        let shape = Shape::Calendar(Self { layout, zone_name_at, last: (Vec::new(), 0) });
         Some((shape, Role::Stamp { edge, parts, step: SECOND }))
     }
 
@@ -182,16 +187,17 @@ impl Calendar {
         /// Longer than any stamp. It bounds the time that a line can take.
         const MOST_BYTES: usize = 256;
         let text = &text[..text.len().min(MOST_BYTES)];
-        let (read, length) = BrokenDownTime::parse_prefix(&self.layout, text).ok()?;
+        let (read, length) = self.parse(text)?;
         let seconds = match read.timestamp() {
             Some(instant) => instant.as_second(),
             None => {
+                // A field may have no date, but it may not have an impossible one.
                 let days = match (read.year(), read.day()) {
                     (Some(_), Some(_)) => Some(read.to_date().ok()?),
                     _ => read.to_date().ok(),
                 };
                 let midnight = days.map_or(0, |day| day.duration_since(date(1970, 1, 1)).as_secs());
-                let time = read.to_time().ok()?.duration_since(jiff::civil::Time::midnight());
+                let time = read.to_time().ok()?.duration_since(Time::midnight());
                 midnight + time.as_secs() - read.offset().map_or(0, |it| i64::from(it.seconds()))
             }
         };
@@ -200,6 +206,17 @@ impl Calendar {
         self.last.0.extend(&text[..length]);
         self.last.1 = value;
         Some((value, length))
+    }
+
+    fn parse(&self, text: &[u8]) -> Option<(BrokenDownTime, usize)> {
+        let parse = |layout: &str, text: &[u8]| BrokenDownTime::parse_prefix(layout, text).ok();
+        let Some(at) = self.zone_name_at else { return parse(&self.layout, text) };
+        let (before, rest) = text.split_at(parse(&self.layout[..at], text)?.1);
+        // A zone with no abbreviation is written like `+03`.
+        let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-".contains(byte);
+        let name = rest.iter().take_while(is_in_name).count();
+        let (read, length) = parse(&self.layout, &[before, b"Z", &rest[name..]].concat())?;
+        Some((read, length + name - 1))
     }
 }
 

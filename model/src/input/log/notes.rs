@@ -154,9 +154,7 @@ fn work(log: &Log, chosen: Durations) -> Option<String> {
     };
     let mut sentences: Vec<&str> = included.into_iter().collect();
     match chosen {
-        Durations::Quiet => {
-            sentences.extend([&comparison, "The others take their work from them."])
-        }
+        Durations::Quiet => sentences.extend([&comparison, "The rest draw their work from these."]),
         _ if log.shows_queueing() => sentences.extend([
             &comparison,
             "A replay would count that wait twice: set `durations = \"quiet\"`.",
