@@ -6,6 +6,7 @@ mod bench;
 mod commands;
 mod drivers;
 mod faults;
+mod logs;
 mod output;
 mod real_work;
 mod support;

@@ -7,20 +7,28 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytes;
 
 use super::InputError;
-use crate::units::format_bytes;
 
 /// The text of the file at `path`. `remedy` is for a file of more than `limit` bytes.
 pub fn read_text_file(path: &Path, limit: u64, remedy: &str) -> Result<String, InputError> {
-    let name = path.display().to_string();
+    read_text(&path.display().to_string(), &read_file(path, limit, remedy)?)
+}
+
+/// [`read_text_file`] without the decoding.
+pub fn read_file(path: &Path, limit: u64, remedy: &str) -> Result<Vec<u8>, InputError> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
         .map_err(|error| unreadable(path, &error))?;
     if bytes.len() as u64 > limit {
-        let cause = format!("this file is larger than {}", format_bytes(limit as f64));
-        return Err(InputError::new(cause.replace(".0 ", " ")).within(name).remedy(remedy));
+        let cause = format!("this file is larger than {} MiB", limit >> 20);
+        return Err(InputError::new(cause).within(path.display().to_string()).remedy(remedy));
     }
-    read_text(&name, &bytes)
+    Ok(bytes)
+}
+
+/// Decodes a server's configuration. Servers read bytes, so a comment may be in any encoding.
+pub fn read_any_text(bytes: &[u8]) -> String {
+    read_text("", bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned())
 }
 
 /// The error for a file that cannot be opened or read.

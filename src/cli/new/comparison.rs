@@ -4,10 +4,12 @@ use std::path::Path;
 
 use poolsim::InputError;
 use poolsim_model::input::log::{Crowding, Server};
-use poolsim_model::input::read_text_file;
+use poolsim_model::input::{read_any_text, read_file};
 use poolsim_model::limits;
 use poolsim_model::scenario::{Files, Source};
 use toml::Value;
+
+use crate::cli::say;
 
 /// The sizes of pool that a load calls for.
 #[derive(Clone, Copy)]
@@ -35,20 +37,24 @@ enum Pool {
 /// A server's configuration file that a strategy can read.
 pub struct Config {
     pool: Pool,
-    /// Its path in the scenario.
-    name: Value,
+    /// The keys with which a strategy reads it.
+    keys: String,
     text: String,
+    /// The most workers that it allows.
+    limit: u32,
 }
 
 impl Config {
     /// Tells whose the file is, and checks it as the scenario will.
     pub fn read(path: &Path, name: Value) -> Result<Self, InputError> {
         let remedy = "give PHP-FPM's pool file, such as www.conf, or Apache's mpm_prefork.conf";
-        let text = read_text_file(path, limits::SCENARIO_BYTES, remedy)?;
+        let text = read_any_text(&read_file(path, limits::CONFIG_BYTES as u64, remedy)?)
+            .replace('\r', "\n");
         let pool_of = |line: &str| match setting(line).to_lowercase().as_str() {
-            "pm" | "pm.max_children" => Some(Pool::PhpFpm),
+            "pm" | "pm.max_children" | "[global]" => Some(Pool::PhpFpm),
             "<ifmodule" | "startservers" | "minspareservers" | "maxspareservers"
-            | "maxrequestworkers" | "maxclients" | "serverlimit" => Some(Pool::Prefork),
+            | "maxrequestworkers" | "maxclients" | "serverlimit" | "serverroot" | "loadmodule"
+            | "includeoptional" => Some(Pool::Prefork),
             _ => None,
         };
         let pool = text.lines().find_map(pool_of).ok_or_else(|| {
@@ -56,15 +62,22 @@ impl Config {
                 .within(path.display().to_string())
                 .remedy(remedy)
         })?;
-        let trial = format!(
-            "requests = 1\narrivals.kind = \"at-once\"\n{}",
-            pool.strategy(
-                "current",
-                &format!("config = {}", Value::from(&*path.to_string_lossy()))
-            )
-        );
-        Source::new("--config", trial, Files::Folder("".into())).load(&[])?;
-        Ok(Self { pool, name, text })
+        let chosen = first_of_several_pools(&text).filter(|_| pool == Pool::PhpFpm);
+        let keys = |name: Value| match chosen {
+            Some(chosen) => format!("config = {name}\npool = {}\n", Value::from(chosen)),
+            None => format!("config = {name}\n"),
+        };
+        let current = pool.strategy("current", &keys(Value::from(&*path.to_string_lossy())));
+        let trial = format!("requests = 1\narrivals.kind = \"at-once\"\n{current}");
+        let trial = Source::new("--config", trial, Files::Folder("".into())).load(&[])?;
+        let limit = trial.contenders[0].policy.max_workers().unwrap_or(0);
+        if let Some(chosen) = chosen {
+            let chosen = chosen.escape_debug();
+            say(format!(
+                "note: Of several pools, the scenario takes `{chosen}`. See its `pool` keys."
+            ));
+        }
+        Ok(Self { pool, keys: keys(name), text, limit })
     }
 
     /// The one format that the file sets for `server`'s log, if it does.
@@ -73,6 +86,13 @@ impl Config {
         let first = lines.next()?.trim();
         (server == Server::PhpFpm && lines.all(|other| other.trim() == first)).then_some(first)
     }
+}
+
+fn first_of_several_pools(text: &str) -> Option<&str> {
+    let headers = text.lines().filter_map(|line| line.trim().strip_prefix('[')?.split_once(']'));
+    let mut pools =
+        headers.map(|(name, _)| name).filter(|name| !name.eq_ignore_ascii_case("global"));
+    pools.next().filter(|first| pools.any(|other| !other.eq_ignore_ascii_case(first)))
 }
 
 /// The name that starts a line of a configuration.
@@ -94,20 +114,21 @@ pub fn strategies(server: Server, config: Option<&Config>, need: Need) -> String
         (None, Server::Apache) => Some(Pool::Prefork),
         (None, Server::Nginx | Server::Gunicorn) => None,
     };
-    let file = config.map(|config| format!("config = {}\n", config.name)).unwrap_or_default();
+    let file = config.map_or("", |config| &config.keys);
     match config {
-        Some(Config { pool, .. }) => add("Your pool as it is.", pool.strategy("current", &file)),
+        Some(Config { pool, .. }) => add("Your pool as it is.", pool.strategy("current", file)),
         None => add("Enough for the average load, with a little to spare.", fixed(lean)),
     }
     match pool {
         Some(pool) => {
             let spare = ample.div_ceil(2);
+            let most = config.map_or(0, |config| config.limit).max(ample + spare);
             add(
-                "Room for the bursts, with half of it kept ready.",
-                pool.strategy("more-spare", &(file.clone() + &pool.sizes(spare, ample))),
+                "Keeps enough idle workers for half a burst.",
+                pool.strategy("more-spare", &(file.to_owned() + &pool.sizes([spare, ample], most))),
             );
             if pool == Pool::PhpFpm {
-                let keys = format!("{file}pm = \"ondemand\"\nmax_children = {ample}");
+                let keys = format!("{file}pm = \"ondemand\"\nmax_children = {most}");
                 add("Forks as requests come, not once a second.", pool.strategy("ondemand", &keys));
             }
         }
@@ -134,15 +155,15 @@ impl Pool {
         format!("[[strategy]]\nname = \"{name}\"\nkind = \"{kind}\"\n{}\n", keys.trim_end())
     }
 
-    /// The keys for at least `spare` idle workers, and at most `most` in all.
-    fn sizes(self, spare: u32, most: u32) -> String {
+    /// The keys for `spare` to `max_spare` idle workers, and at most `most` in all.
+    fn sizes(self, [spare, max_spare]: [u32; 2], most: u32) -> String {
         let limit = match self {
             Self::PhpFpm => format!("pm = \"dynamic\"\nmax_children = {most}"),
             Self::Prefork => format!("max_request_workers = {most}\nserver_limit = {most}"),
         };
         format!(
             "{limit}\nstart_servers = {spare}\nmin_spare_servers = {spare}\n\
-             max_spare_servers = {most}"
+             max_spare_servers = {max_spare}"
         )
     }
 }

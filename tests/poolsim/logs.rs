@@ -1,0 +1,159 @@
+//! `new --from`, scenarios that replay a log, and the guide's steps.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use crate::support::*;
+
+const SECRETS: [&str; 4] = ["203.0.113", "marguerite", "invoices", "s3cret"];
+
+/// Sixty requests in a minute, with `stamp` for the second and `end` after each line.
+fn log(stamp: impl Fn(u32) -> String, end: &str) -> String {
+    let line = |second| {
+        format!(
+            "203.0.113.9 - marguerite {} \"GET /invoices?key=s3cret\" 200{end}\n",
+            stamp(second)
+        )
+    };
+    (0..60).map(line).collect()
+}
+
+fn bare(second: u32) -> String {
+    format!("14/Nov/2023:22:13:{second:02} +0000")
+}
+
+fn combined(end: &str) -> String {
+    log(|second| format!("[{}]", bare(second)), &format!(" 5 \"-\" \"curl\"{end}"))
+}
+
+fn strategies(folder: &Folder, scenario: &str) -> Vec<String> {
+    let results = folder.run(&format!("run {scenario} --format json")).exits(0).results();
+    assert!(
+        results.results.iter().all(|row| row.counts.completed == 60 * u64::from(row.replications))
+    );
+    results.results.into_iter().map(|row| row.strategy).collect()
+}
+
+#[test]
+fn new_writes_a_scenario_that_runs_for_every_server() {
+    for (server, lines, second) in [
+        ("nginx", combined(""), "watermark"),
+        ("gunicorn", combined(""), "watermark"),
+        ("apache", combined(""), "more-spare"),
+        ("php-fpm", log(bare, ""), "more-spare"),
+    ] {
+        let folder = Folder::with("");
+        folder.write("it's\"a\\.log", &lines);
+        let command = format!("new deep/my.toml --from it's\"a\\.log --server {server}");
+        let ran = folder.run(&command).exits(0).says("60 over a span of").says("is a guess");
+        ran.says("mean 1.0").says("Burstiness").says("not logged");
+        assert_eq!(strategies(&folder, "deep/my.toml")[1], second);
+        folder.run(&command).exits(2).says("exists");
+    }
+}
+
+#[test]
+fn new_takes_either_servers_config_with_any_log() {
+    let folder = Folder::with("");
+    folder.write("access.log", &combined(""));
+    folder.write("mpm.conf", "<IfModule mpm_prefork_module>\nMaxRequestWorkers 150\n</IfModule>");
+    folder.run("new a.toml --from access.log --server nginx --config mpm.conf").exits(0);
+    assert_eq!(strategies(&folder, "a.toml")[..2], ["current", "more-spare"]);
+    assert!(folder.read("a.toml").contains("max_request_workers = 150"));
+
+    // Two pools, a comment in Latin-1, and the log's format.
+    let pools = b"; caf\xe9\n[shop]\npm = static\npm.max_children = 3\n\
+        access.format = \"%R - %u %t \\\"%m %r\\\" %s %{milli}d\"\n\
+        [blog]\npm = ondemand\npm.max_children = 2";
+    fs::write(folder.path("www.conf"), pools).unwrap();
+    folder.write("fpm.log", &log(bare, " 250.000"));
+    let ran = folder.run("new b.toml --from fpm.log --server php-fpm --config www.conf").exits(0);
+    ran.says("median 250 ms").says("`shop`");
+    assert_eq!(strategies(&folder, "b.toml")[..3], ["current", "more-spare", "ondemand"]);
+}
+
+#[test]
+fn new_refuses_what_would_not_run_and_writes_nothing() {
+    let folder = Folder::with("");
+    folder.write("access.log", &combined(" 0.100"));
+    folder.write("bad.conf", "[www]\npm = dynamic\npm.max_children = 0");
+    for (arguments, part) in [
+        ("--from access.log", "--server"),
+        ("--from access.log --server ngnix", "did you mean `nginx`"),
+        ("--from access.log --server nginx", "the line has ` 0.100`"),
+        ("--from access.log --server nginx --log-format %h", "--log-format"),
+        ("--from missing.log --server nginx", "cannot read missing.log"),
+        ("--from . --server nginx", "not a file"),
+        ("--from access.log --server nginx --config access.log", "neither PHP-FPM's nor"),
+        ("--from access.log --server nginx --config bad.conf", "bad.conf:3"),
+    ] {
+        folder.run(&format!("new my.toml {arguments}")).exits(2).says(part);
+        assert!(!folder.path("my.toml").exists());
+    }
+}
+
+#[test]
+fn the_keys_choose_where_work_comes_from() {
+    let folder = Folder::with(
+        r#"strategy = [{ kind = "fixed", size = 9 }]
+        work = { cpu = "1ms", io = "7ms" }
+        machine.cpus = 9
+        arrivals = { kind = "log", file = "a.log", server = "nginx", log_format = '$a [$time_local] $b $request_time' }"#,
+    );
+    folder.write("a.log", &combined(" 0.100"));
+    let check = |keys: &str| folder.run(&format!("check s.toml {keys}"));
+    for (keys, part) in [
+        ("", "0 s of CPU, 100 ms of waiting"),
+        ("--set arrivals.cpu_share=30%", "30.0 ms of CPU, 70.0 ms of waiting"),
+        ("--set arrivals.durations=ignore", "1.00 ms of CPU, 7.00 ms of waiting"),
+        ("--set arrivals.speed=10", "60 over 5.9"),
+    ] {
+        let said = check(keys).exits(0).out;
+        assert!(said.contains(part), "{said}");
+    }
+    check("--set arrivals.from=2min").exits(2).says("no arrival lies between");
+    check("--set arrivals.cpu_share=1 --set arrivals.durations=ignore").exits(2).says("ignored");
+    check("--set arrivals.log_format=combined --set arrivals.durations=quiet")
+        .exits(2)
+        .says("needs durations");
+}
+
+#[test]
+fn nothing_from_a_log_reaches_what_is_written() {
+    let folder = Folder::with("");
+    let cut_short = "203.0.113.9 - marguerite [GET /invoices?key=s3cret\n";
+    fs::create_dir(folder.path("in")).unwrap();
+    folder.write("in/access.log", &(cut_short.to_owned() + &combined("")));
+    let made = folder.run("new out/my.toml --from in/access.log --server nginx").exits(0);
+    let ran = folder.run("run out/my.toml --out out --per-request out/each.csv").exits(0);
+    assert!(folder.read("out/results.json").contains("unreadable: 1 line"));
+    let written = folder.list("out").into_iter().map(|name| folder.path("out").join(name));
+    let files = written.map(|path| String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned());
+    for text in files.chain([made.err, ran.out, ran.err]) {
+        assert_eq!(SECRETS.iter().find(|secret| text.contains(*secret)), None);
+    }
+}
+
+#[test]
+fn the_guide_shows_what_its_commands_print() {
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs");
+    let folder = Folder::with("");
+    for name in ["www.conf", "access.log.gz"] {
+        fs::copy(docs.join("guide-php-fpm").join(name), folder.path(name)).unwrap();
+    }
+    let guide = fs::read_to_string(docs.join("guide-php-fpm.md")).unwrap();
+    let steps = guide.split("```console\n$ ").skip(1).filter_map(|rest| rest.split("```").next());
+    let steps: Vec<_> = steps.map(|step| step.replace("\\\n", "")).collect();
+    assert!(steps.len() >= 3);
+    let squeezed = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    for (command, shown) in steps.iter().map(|step| step.split_once('\n').unwrap()) {
+        let mut shell = Command::new("sh");
+        shell.arg("-c").arg(format!("poolsim() {{ \"$0\" \"$@\"; }}; {command} 2>&1"));
+        let output = shell.arg(env!("CARGO_BIN_EXE_poolsim")).current_dir(folder.path("")).output();
+        let printed = squeezed(&Ran::from(output.unwrap()).exits(0).out);
+        for part in shown.split("...") {
+            assert!(printed.contains(&squeezed(part)), "{part}\nis missing from\n{printed}");
+        }
+    }
+}
