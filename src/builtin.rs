@@ -24,11 +24,12 @@ macro_rules! builtin {
 }
 
 /// All of them, in the order in which they are best read.
-pub const ALL: [Builtin; 5] = [
+pub const ALL: [Builtin; 6] = [
     builtin!("flash-crowd"),
     builtin!("memory-budget"),
     builtin!("build-graph", "build-graph.csv"),
     builtin!("retry-storm"),
+    builtin!("real-servers"),
     builtin!("starter"),
 ];
 

@@ -4,6 +4,7 @@
 //! accepts.
 
 mod column;
+pub(crate) mod config;
 mod error;
 mod graph;
 mod header;

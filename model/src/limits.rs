@@ -34,6 +34,10 @@ pub const SOURCES: u32 = 1_000_000;
 pub const RETRIES: u16 = 1_000;
 /// Largest scenario file, in bytes.
 pub const SCENARIO_BYTES: u64 = 16 << 20;
+/// Most bytes in a server's configuration, with all that it includes.
+pub const CONFIG_BYTES: usize = 64 << 20;
+/// Most files in a server's configuration.
+pub const CONFIG_FILES: usize = 100_000;
 /// Largest results or calibration file, in bytes.
 pub const RESULTS_BYTES: u64 = 256 << 20;
 /// Most rows in a trace, rate or sample file.

@@ -9,6 +9,7 @@ mod overrides;
 mod policies;
 mod read;
 mod section;
+mod servers;
 mod source;
 mod values;
 mod work;
@@ -87,6 +88,8 @@ pub struct WorkerRules {
     pub memory: u64,
     /// Which idle worker gets a request.
     pub pick: Pick,
+    /// Whether the scenario sets `pick`. If not, a kind of strategy may.
+    pub is_pick_stated: bool,
     /// A worker exits after this many requests,
     pub max_requests: Option<u64>,
     /// plus a number of its own from 0 to this.
@@ -129,6 +132,8 @@ pub enum Pick {
 pub struct QueueRules {
     /// The most requests queued.
     pub capacity: Option<usize>,
+    /// Whether the scenario sets `capacity`, if only to lift it. If not, a kind of strategy may.
+    pub is_capacity_stated: bool,
     /// Who is served next.
     pub order: Order,
     /// Whether a full queue drops its oldest request to take a new one.

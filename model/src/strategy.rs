@@ -5,18 +5,27 @@
 
 mod budget;
 mod fixed;
+mod ondemand;
 mod per_request;
+mod roster;
+mod spare;
+mod thread_pool;
+mod ticker;
 mod watermark;
 
 pub use budget::{Budget, BudgetRules};
 pub use fixed::Fixed;
+pub use ondemand::{FpmOndemand, OndemandRules};
 pub use per_request::PerRequest;
+pub use spare::{FpmDynamic, Prefork, SpareRules};
+pub use thread_pool::{Growth, ThreadPool, ThreadPoolRules};
 pub use watermark::Watermark;
 
 use std::fmt;
 use std::sync::Arc;
 
-use crate::pool::{PoolState, WorkerId};
+use crate::pool::{PoolState, Worker, WorkerId};
+use crate::random::Seed;
 use crate::results::Resource;
 use crate::time::{NEVER, Nanos};
 use crate::trial::Trial;
@@ -108,6 +117,10 @@ pub enum Policy {
     Watermark(Watermark),
     PerRequest(PerRequest),
     Budget(BudgetRules),
+    FpmDynamic(SpareRules),
+    FpmOndemand(OndemandRules),
+    Prefork(SpareRules),
+    ThreadPool(ThreadPoolRules),
     /// A strategy supplied through the library.
     Custom(Arc<dyn Fn() -> Box<dyn Strategy> + Send + Sync>),
 }
@@ -126,21 +139,30 @@ impl Policy {
     pub fn build<C: WithStrategy>(
         &self,
         trial: &Trial<'_>,
-        _replication: u32,
+        replication: u32,
         code: C,
     ) -> C::Output {
+        let seed = Seed::new(trial.scenario.workload.seed, replication);
         match self {
             Self::Fixed(fixed) => code.run(*fixed),
             Self::Watermark(watermark) => code.run(*watermark),
             Self::PerRequest(per_request) => code.run(*per_request),
             Self::Budget(rules) => code.run(Budget::new(*rules, trial)),
+            Self::FpmDynamic(rules) => code.run(FpmDynamic::new(*rules, seed)),
+            Self::FpmOndemand(rules) => code.run(FpmOndemand::new(*rules, trial.costs.create, seed)),
+            Self::Prefork(rules) => code.run(Prefork::new(*rules, seed)),
+            Self::ThreadPool(rules) => code.run(ThreadPool::new(*rules, trial.contender.queue.capacity)),
             Self::Custom(make) => code.run(make()),
         }
     }
 
     /// Whether it behaves differently in each replication, on the same requests.
     pub fn is_random(&self) -> bool {
-        false
+        match self {
+            Self::FpmDynamic(rules) | Self::Prefork(rules) => rules.first_tick.is_none(),
+            Self::FpmOndemand(rules) => rules.first_tick.and(rules.clock_fraction).is_none(),
+            _ => false,
+        }
     }
 
     /// A fresh strategy for a replication of `trial`, where its calls need not be inlined.
@@ -162,6 +184,9 @@ impl Policy {
             Self::Fixed(fixed) => Some(fixed.size),
             Self::Watermark(watermark) => watermark.max,
             Self::PerRequest(per_request) => per_request.max,
+            Self::FpmDynamic(rules) | Self::Prefork(rules) => Some(rules.max),
+            Self::FpmOndemand(rules) => Some(rules.max),
+            Self::ThreadPool(rules) => rules.max,
             Self::Budget(_) | Self::Custom(_) => None,
         }
     }
@@ -174,6 +199,10 @@ impl fmt::Debug for Policy {
             Self::Watermark(settings) => settings.fmt(out),
             Self::PerRequest(settings) => settings.fmt(out),
             Self::Budget(settings) => settings.fmt(out),
+            Self::FpmDynamic(settings) => write!(out, "FpmDynamic({settings:?})"),
+            Self::FpmOndemand(settings) => settings.fmt(out),
+            Self::Prefork(settings) => write!(out, "Prefork({settings:?})"),
+            Self::ThreadPool(settings) => settings.fmt(out),
             Self::Custom(_) => out.write_str("Custom"),
         }
     }
@@ -207,6 +236,11 @@ impl Strategy for Box<dyn Strategy> {
     fn lacks(&self, pool: &PoolState) -> Resource {
         (**self).lacks(pool)
     }
+}
+
+/// The idle worker that was created first.
+fn eldest_idle(pool: &PoolState) -> Option<(WorkerId, &Worker)> {
+    pool.idle_workers().min_by_key(|(_, worker)| worker.serial())
 }
 
 /// How many more workers `max` leaves room for.

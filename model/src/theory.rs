@@ -3,6 +3,7 @@
 mod markov;
 mod overload;
 
+pub(crate) use overload::excess;
 pub use overload::overload;
 
 use indexmap::IndexMap;

@@ -8,11 +8,14 @@ mod figure;
 mod font;
 mod makespan;
 mod marks;
+mod overlay;
 mod palette;
 mod percentiles;
 mod raster;
 mod series;
 mod timeline;
+
+pub use overlay::{WorkerCounts, workers_chart};
 
 use plotters::prelude::{IntoDrawingArea, SVGBackend};
 use poolsim_model::Results;

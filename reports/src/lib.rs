@@ -31,7 +31,7 @@ mod text;
 
 use poolsim_model::Results;
 
-pub use charts::{Chart, ChartError, charts};
+pub use charts::{Chart, ChartError, WorkerCounts, charts, workers_chart};
 pub use combine::combine;
 pub use json::json;
 pub use page::page;

@@ -85,6 +85,47 @@ fn the_watermark_example() {
 }
 
 #[test]
+fn a_master_forks_on_its_ticks_and_ends_when_the_run_drains() {
+    // The second tick may fork two, of which PHP-FPM needs only one.
+    for (server, spawned) in
+        [("kind = 'php-fpm', pm = 'dynamic', max_children = 9", 2), ("kind = 'apache-prefork'", 3)]
+    {
+        let rest = format!(
+            "work.io = '1200ms'\nstrategy = [{{ {server}, start_servers = 1, min_spare_servers = 1, \
+             max_spare_servers = 8, first_tick = '250ms' }}]"
+        );
+        on_every_driver(&at_once(2, &rest), |Played { row, requests }| {
+            assert!(requests[1].start >= Some(250 * MILLISECOND));
+            assert_eq!((requests[1].worker, row.counts.spawned), (Some(1), spawned));
+        });
+    }
+}
+
+#[test]
+fn ondemand_forks_for_a_connection_and_retires_on_a_tick() {
+    let scenario = "duration = '1600ms'\narrivals = { kind = 'constant', rate = 0.1 }\n\
+        strategy = [{ kind = 'php-fpm', pm = 'ondemand', max_children = 3, process_idle_timeout = '1s', \
+        first_tick = '1350ms', clock_fraction = 0.7 }]";
+    on_every_driver(scenario, |Played { row, .. }| {
+        assert_eq!((row.counts.completed, row.counts.spawned, row.counts.retired), (1, 1, 1));
+    });
+}
+
+#[test]
+fn java_queues_before_it_grows_and_elastic_grows_first() {
+    for (strategy, queued) in [
+        ("kind = 'java-executor', core = 1, keep_alive = '20ms'", 1),
+        ("kind = 'elastic', min = 1, idle_timeout = '20ms'", 3),
+    ] {
+        let rest = format!("work.io = '300ms'\nqueue.capacity = 1\nstrategy = [{{ {strategy}, max = 3 }}]");
+        on_every_driver(&at_once(5, &rest), |played| {
+            assert_eq!((&*outcomes(played), ids_by_start(played)[4]), ("ccccr", queued));
+            assert_eq!(played.row.counts.retired, 2);
+        });
+    }
+}
+
+#[test]
 fn a_slow_pool_never_delays_an_arrival() {
     let scenario = "requests = 10\narrivals = { kind = 'constant', rate = 1000 }\nwork.io = '30ms'\n\
         strategy = [{ kind = 'fixed', size = 1 }]";

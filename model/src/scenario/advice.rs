@@ -1,7 +1,11 @@
 //! Settings that are valid but cannot do what their author meant.
 
 use super::{Contender, Order, Scenario};
-use crate::strategy::{PerRequest, Policy};
+use crate::Trial;
+use crate::strategy::{Growth, PerRequest, Policy, ThreadPoolRules};
+use crate::theory::{excess, overload};
+use crate::units::format_count;
+use crate::workload::Arrivals;
 
 pub(super) fn on(scenario: &Scenario) -> Vec<String> {
     let (workload, machine) = (&scenario.workload, &scenario.machine);
@@ -36,8 +40,11 @@ pub(super) fn on(scenario: &Scenario) -> Vec<String> {
                 "{name}: `workers.max_requests_jitter` has no effect without `workers.max_requests`."
             ),
         );
-        let uses_memory =
-            crate::Trial::new(scenario, contender, Default::default(), None).uses_memory();
+        let trial = Trial::new(scenario, contender, contender.workers.kind.unwrap_or_default(), None);
+        if let Some(advice) = on_full_listen_queue(&trial) {
+            note(true, &advice);
+        }
+        let uses_memory = trial.uses_memory();
         let uses_cores = workload.classes.iter().any(|class| class.cores > 0);
         match contender.policy {
             Policy::Budget(budget) => note(
@@ -58,8 +65,58 @@ pub(super) fn on(scenario: &Scenario) -> Vec<String> {
                 }),
                 &format!("{name}: its idle workers alone exceed `machine.memory`."),
             ),
+            Policy::FpmDynamic(_) | Policy::FpmOndemand(_) | Policy::Prefork(_) => {
+                let most = contender.policy.max_workers().map_or(0, u64::from);
+                let fit = machine.memory.and_then(|all| all.checked_div(contender.workers.memory));
+                if let Some(fit) = fit.filter(|&fit| fit < most) {
+                    note(true, &format!(
+                        "{name}: it may grow to {most} workers, but `machine.memory` holds only {fit}."
+                    ));
+                }
+            }
+            Policy::ThreadPool(rules) => {
+                if let Some(advice) = on_thread_pool(&rules, &trial) {
+                    note(true, &format!("{name}: {advice}"));
+                }
+            }
             _ => {}
         }
     }
     notes
+}
+
+/// A server's listen queue sheds an overload, but nobody sizes a pool to have it do so.
+fn on_full_listen_queue(trial: &Trial<'_>) -> Option<String> {
+    let Contender { name, settings, queue, .. } = trial.contender;
+    let places = queue.capacity.filter(|_| settings.contains_key("listen_backlog"))?;
+    let cause = excess(trial, false).filter(|_| overload(trial).is_none())?;
+    Some(format!(
+        "{name} will be overloaded: {cause}. Once its listen queue of {} is full, it rejects requests.",
+        format_count(places as u64)
+    ))
+}
+
+fn on_thread_pool(rules: &ThreadPoolRules, trial: &Trial<'_>) -> Option<String> {
+    let Contender { settings, queue, clients, .. } = trial.contender;
+    let Growth::QueueFirst { core } = rules.growth else {
+        let advice = "without a limit in `max` nothing queues, so its `queue` keys have no effect.";
+        let never_queues = rules.growth == Growth::Bound && rules.max.is_none();
+        return (never_queues && settings.contains_key("queue")).then(|| advice.to_owned());
+    };
+    let usual = core.max(1);
+    let cause = match (&trial.scenario.workload.arrivals, queue.capacity) {
+        _ if rules.max.is_some_and(|max| max <= usual) => return None,
+        _ if rules.stuck_at(queue.capacity).is_some() => "an unbounded queue never is".to_owned(),
+        // A client that gives up can have several requests in the pool.
+        (&Arrivals::Closed { clients: count, .. }, Some(places))
+            if clients.timeout.is_none() && count as usize <= places + core as usize =>
+        {
+            format!("{count} clients cannot fill {places} places")
+        }
+        _ => return None,
+    };
+    Some(format!(
+        "`max` has no effect. Java only grows past {usual} when the queue is full, and {cause}. \
+         Raise `core`, or set a smaller `queue.capacity`."
+    ))
 }

@@ -39,10 +39,10 @@ pub(super) fn read(
     let names = default_names(&sections.iter().map(|section| &*section.table).collect::<Vec<_>>());
     let mut contenders: Vec<Contender> = Vec::new();
     for (mut section, name) in sections.into_iter().zip(names) {
+        let name = section.get_or("name", name, text)?;
         let (mut workers, mut queue, clients) = shared;
         let context = &mut Context { machine, inputs, workers: &mut workers, queue: &mut queue };
         let policy = policies::read(&mut section, &["workers", "queue", "clients"], context)?;
-        let name = section.get_or("name", name, text)?;
         if contenders.iter().any(|earlier| earlier.name == name) {
             return Err(section.problem(
                 "name",
@@ -117,6 +117,7 @@ fn worker_rules(section: &Section<'_>, rules: &mut WorkerRules) -> Read<()> {
     section.update("memory", &mut rules.memory, worker_size)?;
     let picks = [("longest-idle", Pick::LongestIdle), ("most-recent", Pick::MostRecent)];
     section.update("pick", &mut rules.pick, one_of(&picks))?;
+    rules.is_pick_stated |= section.has("pick");
     section.update(
         "max_requests",
         &mut rules.max_requests,
@@ -133,6 +134,7 @@ fn queue_rules(section: &Section<'_>, rules: &mut QueueRules) -> Read<()> {
     section.allow(&["capacity", "order", "drop", "max_wait"])?;
     if let Some(capacity) = section.get("capacity", optional(count(0..=u64::MAX)))? {
         rules.capacity = capacity.map(|capacity| usize::try_from(capacity).unwrap_or(usize::MAX));
+        rules.is_capacity_stated = true;
     }
     let orders = [("fifo", Order::Fifo), ("lifo", Order::Lifo), ("priority", Order::Priority)];
     section.update("order", &mut rules.order, one_of(&orders))?;

@@ -4,7 +4,7 @@ use super::section::{Read, Section};
 use super::source::Inputs;
 use super::values::{count, number, one_of, optional, positive_size};
 use super::work::millionths;
-use super::{QueueRules, WorkerRules};
+use super::{QueueRules, WorkerRules, servers};
 use crate::limits;
 use crate::machine::Machine;
 use crate::strategy::{BudgetRules, Fixed, PerRequest, Policy, Watermark};
@@ -21,11 +21,15 @@ pub(super) struct Context<'a, 'f> {
 type ReadPolicy = fn(&mut Section<'_>, &mut Context<'_, '_>) -> Read<Policy>;
 
 /// Each kind with its own keys.
-const KINDS: [(&str, (ReadPolicy, &[&str])); 4] = [
+const KINDS: [(&str, (ReadPolicy, &[&str])); 8] = [
     ("fixed", (fixed, &["size"])),
     ("watermark", (watermark, &["low", "high", "batch", "max"])),
     ("per-request", (per_request, &["max", "ahead"])),
     ("budget", (budget, &["cpus", "memory", "order"])),
+    ("php-fpm", (servers::php_fpm, servers::PHP_FPM_KEYS)),
+    ("apache-prefork", (servers::apache_prefork, servers::APACHE_KEYS)),
+    ("java-executor", (servers::java_executor, servers::JAVA_KEYS)),
+    ("elastic", (servers::elastic, servers::ELASTIC_KEYS)),
 ];
 
 /// The policy of a table that may also have `other_keys`.

@@ -125,6 +125,14 @@ pub(super) struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
+    /// The folder that relative names start from.
+    pub fn folder(&self) -> &Path {
+        match self.files {
+            Files::Folder(folder) => folder,
+            Files::Embedded(_) => Path::new(""),
+        }
+    }
+
     /// Has `parse` read the file `name`. It is given the name to show and the contents.
     pub fn read<T>(
         &mut self,

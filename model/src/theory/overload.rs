@@ -1,6 +1,7 @@
 //! Whether more work arrives than a pool can do.
 
-use crate::strategy::Policy;
+use crate::limits;
+use crate::strategy::{Policy, Prefork};
 use crate::time::{SECOND, seconds};
 use crate::trial::Trial;
 use crate::units::format_number;
@@ -9,6 +10,11 @@ use crate::workload::{CORE, Class};
 /// A clause that says which resource the long-run load exceeds, if one does and nothing sheds the
 /// excess. A pool that sheds it has a steady state, with losses.
 pub fn overload(trial: &Trial<'_>) -> Option<String> {
+    excess(trial, trial.contender.queue.capacity.is_some_and(|places| places <= limits::BACKLOG))
+}
+
+/// As [`overload`], where `queue_rejects` says whether a full queue counts as shedding.
+pub(crate) fn excess(trial: &Trial<'_>, queue_rejects: bool) -> Option<String> {
     let (contender, machine) = (trial.contender, &trial.scenario.machine);
     let workload = &trial.scenario.workload;
     let rate = workload.steady_rate()?;
@@ -20,7 +26,8 @@ pub fn overload(trial: &Trial<'_>) -> Option<String> {
         ("CPUs", load(&|class| class.cpu.mean()), machine.cpus.map(f64::from)),
         ("I/O slots", load(&|class| class.io.mean()), machine.io_slots.map(f64::from)),
     ];
-    let mut has_ceiling = contender.policy.max_workers().is_some();
+    let mut most_workers = contender.policy.max_workers();
+    let mut has_ceiling = most_workers.is_some();
     let mut worker_load = load(&service);
     match &contender.policy {
         Policy::PerRequest(_) => {
@@ -49,11 +56,22 @@ pub fn overload(trial: &Trial<'_>) -> Option<String> {
                 demands.push(("MiB of budget", bytes / MIB, Some(limit as f64 / MIB)));
             }
         }
+        Policy::Prefork(_) => {
+            // Only a tick replaces a worker that is worn out.
+            if let Some(requests) = contender.workers.max_requests {
+                let life = requests as f64 + contender.workers.max_requests_jitter as f64 / 2.0;
+                demands.push(("forks a second", rate / life, Some(Prefork::MAX_RATE.into())));
+            }
+        }
+        Policy::ThreadPool(rules) => {
+            most_workers = rules.stuck_at(contender.queue.capacity).or(most_workers);
+            has_ceiling = most_workers.is_some();
+        }
         _ => {}
     }
-    demands.push(("workers", worker_load, contender.policy.max_workers().map(f64::from)));
+    demands.push(("workers", worker_load, most_workers.map(f64::from)));
 
-    let queue_sheds = contender.queue.capacity.is_some() || contender.queue.max_wait.is_some();
+    let queue_sheds = queue_rejects || contender.queue.max_wait.is_some();
     let kills = machine.kills_above().is_some() && trial.uses_memory();
     if (has_ceiling && queue_sheds) || contender.clients.stop_on_timeout || kills {
         return None;

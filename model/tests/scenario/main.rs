@@ -3,6 +3,7 @@
 mod defaults;
 mod errors;
 mod overrides;
+mod servers;
 
 use poolsim_model::Scenario;
 use poolsim_model::scenario::{Files, Source};

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use poolsim_model::pool::{PoolState, WorkerId};
 use poolsim_model::results::Resource;
-use poolsim_model::strategy::{Budget, Decision, Placement, Policy, Strategy};
-use poolsim_model::time::Nanos;
+use poolsim_model::strategy::{Decision, Growth, Placement, Policy, Strategy};
+use poolsim_model::time::{Nanos, SECOND};
 use poolsim_model::workload::Request;
 use poolsim_model::{Scenario, Trial};
 
@@ -15,16 +15,8 @@ pub fn watched(scenario: &Scenario) -> Scenario {
     let scenario = Arc::new(scenario.clone());
     watched.contenders[0].policy = Policy::Custom(Arc::new(move || {
         let contender = &scenario.contenders[0];
-        let inner: Box<dyn Strategy> = match contender.policy {
-            Policy::Fixed(fixed) => Box::new(fixed),
-            Policy::Watermark(watermark) => Box::new(watermark),
-            Policy::PerRequest(per_request) => Box::new(per_request),
-            Policy::Budget(rules) => {
-                let trial = Trial::new(&scenario, contender, Default::default(), None);
-                Box::new(Budget::new(rules, &trial))
-            }
-            Policy::Custom(ref make) => make(),
-        };
+        let trial = Trial::new(&scenario, contender, contender.workers.kind.unwrap_or_default(), None);
+        let inner = contender.policy.boxed(&trial, 0);
         Box::new(Watched { inner, scenario: scenario.clone(), admitted: Vec::new(), now: 0 })
     }));
     watched
@@ -62,8 +54,32 @@ impl Watched {
                 let limits = [rules.cores, rules.memory].map(|limit| limit.unwrap_or(u64::MAX));
                 self.check_budget(pool, limits);
             }
+            Policy::FpmDynamic(rules) => {
+                assert!(pool.workers() >= rules.start.min(rules.max_spare));
+                let is_settled = (rules.min_spare..=rules.max_spare).contains(&pool.idle());
+                assert!(is_settled || is_full || self.ticks_soon(pool));
+            }
+            Policy::Prefork(rules) => {
+                assert!(pool.unclaimed() >= rules.min_spare || is_full || self.ticks_soon(pool));
+            }
+            Policy::FpmOndemand(_) => assert!(pool.queued() == 0 || pool.workers() > 0),
+            Policy::ThreadPool(rules) => {
+                assert!(pool.workers() >= rules.start.min(rules.floor));
+                let longest_idle = pool.idle_workers().next().map(|(_, worker)| worker.since());
+                let is_overdue = longest_idle.is_some_and(|at| at + rules.idle_timeout < self.now);
+                assert!(!is_overdue || pool.workers() <= rules.floor);
+                match rules.growth {
+                    Growth::Bound => assert!(is_full || pool.requests() <= pool.workers().into()),
+                    _ => assert!(pool.queued() == 0 || pool.workers() > 0),
+                }
+                assert!(rules.stuck_at(contender.queue.capacity).is_none_or(|most| pool.workers() <= most));
+            }
             _ => assert!(is_full),
         }
+    }
+
+    fn ticks_soon(&self, pool: &PoolState) -> bool {
+        self.next_timer(pool) <= self.now + SECOND
     }
 
     fn check_budget(&self, pool: &PoolState, [cores, memory]: [u64; 2]) {
@@ -117,6 +133,14 @@ impl Strategy for Watched {
 
     fn controls_admission(&self) -> bool {
         self.inner.controls_admission()
+    }
+
+    fn next_timer(&self, pool: &PoolState) -> Nanos {
+        self.inner.next_timer(pool)
+    }
+
+    fn on_timer(&mut self, now: Nanos, pool: &PoolState) {
+        self.inner.on_timer(now, pool);
     }
 
     fn lacks(&self, pool: &PoolState) -> Resource {

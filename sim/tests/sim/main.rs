@@ -16,6 +16,8 @@ mod mixed;
 mod pool;
 mod references;
 mod reproducibility;
+mod server_reference;
+mod servers;
 mod strategies;
 mod support;
 mod theory;

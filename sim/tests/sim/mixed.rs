@@ -22,6 +22,13 @@ const STRATEGIES: &[&str] = &[
     "kind = 'per-request', max = 6, ahead = 2",
     "kind = 'budget'",
     "kind = 'budget', memory = '90B', order = 'backfill'",
+    "kind = 'php-fpm', pm = 'dynamic', max_children = 6, min_spare_servers = 2, max_spare_servers = 3",
+    "kind = 'php-fpm', pm = 'ondemand', max_children = 5, process_idle_timeout = '1s'",
+    "kind = 'apache-prefork', start_servers = 4, min_spare_servers = 1, max_spare_servers = 2, max_request_workers = 7",
+    "kind = 'java-executor', core = 2, max = 5, keep_alive = '10ms'",
+    "kind = 'java-executor', core = 0, max = 3, keep_alive = 0",
+    "kind = 'elastic', min = 1, max = 5, idle_timeout = '10ms'",
+    "kind = 'elastic', max = 4, idle_timeout = '5ms', bind = false",
 ];
 
 /// A scenario takes one from each list. Round numbers make many events coincide.
@@ -133,7 +140,7 @@ fn check_busy_time(run: &Run) {
 }
 
 proptest! {
-    #![proptest_config(fixed_cases(2000))]
+    #![proptest_config(fixed_cases(3000))]
 
     #[test]
     fn any_mix_keeps_the_ledger_the_schedule_and_the_strategys_rule(
@@ -180,7 +187,10 @@ proptest! {
             "workers_mean", "idle_mean",
         ].map(|metric| value(&row, metric));
         match scenario.contenders[0].policy {
-            Policy::Fixed(_) | Policy::Watermark(_) => assert_near(queue, throughput * wait, 1e-9),
+            Policy::Fixed(_) | Policy::Watermark(_) | Policy::FpmDynamic(_) | Policy::FpmOndemand(_)
+            | Policy::Prefork(_) => assert_near(queue, throughput * wait, 1e-9),
+            // Some of the waiting is in the queue, and some for a worker of the request's own.
+            Policy::ThreadPool(_) => prop_assert!(queue <= throughput * wait * (1.0 + 1e-9)),
             Policy::PerRequest(rules) if rules.ahead > 0 => {}
             _ => assert_near(queue + workers - idle, throughput * latency, 1e-9),
         }

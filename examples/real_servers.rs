@@ -1,0 +1,97 @@
+//! The models of PHP-FPM, Apache and Java against the recordings in `recordings/`.
+//!
+//! `cargo run --example real_servers -- docs/servers.svg` prints the table of `docs/servers.md` and
+//! draws its chart, as a PNG if the name ends so.
+
+use std::error::Error;
+use std::path::Path;
+
+use poolsim::reports::{WorkerCounts, workers_chart};
+use poolsim::results::Row;
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+const RECORDINGS: [&str; 2] = ["two-bursts", "three-bursts"];
+const METRICS: [&str; 3] = ["latency_mean_s", "latency_p99_s", "workers_mean"];
+/// Between two counts of a real server's workers.
+const SAMPLE_S: f64 = 0.1;
+
+/// A run of a real server, and its simulation.
+struct Run {
+    simulated: Row,
+    /// By [`METRICS`].
+    measured: [f64; 3],
+    rejected: u64,
+    /// Empty for a second run.
+    workers: Vec<f64>,
+}
+
+impl Run {
+    /// Simulated less measured, over measured.
+    fn errors(&self) -> [f64; 3] {
+        let simulated = METRICS.map(|metric| self.simulated.value(metric).unwrap_or(f64::NAN));
+        std::array::from_fn(|metric| simulated[metric] / self.measured[metric] - 1.0)
+    }
+
+    fn table_row(&self, recording: &str) -> String {
+        let [mean, p99, workers] = self.measured;
+        let [of_mean, of_p99, of_workers] = self.errors().map(|it| format!("{:+.1}%", 100.0 * it));
+        format!(
+            "| {recording} | {} | {mean:.3} s, {of_mean} | {p99:.3} s, {of_p99} | {workers:.2}, {of_workers} | {} / {} |",
+            self.simulated.strategy, self.rejected, self.simulated.counts.rejected
+        )
+    }
+
+    fn worker_counts(&self) -> Option<WorkerCounts<'_>> {
+        let times = (0..).map(|sample| f64::from(sample) * SAMPLE_S);
+        let real = Vec::from_iter(times.zip(self.workers.iter().copied()));
+        (!real.is_empty()).then_some(WorkerCounts { simulated: &self.simulated, real })
+    }
+}
+
+fn runs(recording: &str) -> Outcome<Vec<Run>> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("recordings").join(recording);
+    let rows = poolsim::simulate(&poolsim::load(folder.join("scenario.toml"), &[])?).results;
+    let mut counts = csv::Reader::from_path(folder.join("workers.csv"))?;
+    let names = counts.headers()?.clone();
+    let samples: Vec<Vec<f64>> = counts.deserialize().collect::<Result<_, _>>()?;
+    let mut runs = Vec::new();
+    for line in csv::Reader::from_path(folder.join("measured.csv"))?.deserialize() {
+        let (name, measured, rejected): (String, _, _) = line?;
+        let simulated = rows.iter().find(|row| row.strategy == name).ok_or("no such strategy")?;
+        let column = names.iter().position(|other| other == name);
+        let workers = samples.iter().filter_map(|sample| Some(sample[column?])).collect();
+        runs.push(Run { simulated: simulated.clone(), measured, rejected, workers });
+    }
+    Ok(runs)
+}
+
+fn main() -> Outcome<()> {
+    let all: Vec<Vec<Run>> = RECORDINGS.into_iter().map(runs).collect::<Outcome<_>>()?;
+    println!("| Recording | Run | Mean latency | p99 | Mean workers | Rejected |");
+    println!("|---|---|---|---|---|---|");
+    let mut columns = Vec::new();
+    for (recording, runs) in RECORDINGS.into_iter().zip(&all) {
+        runs.iter().for_each(|run| println!("{}", run.table_row(recording)));
+        columns.push((recording, runs.iter().filter_map(Run::worker_counts).collect()));
+    }
+    if let Some(file) = std::env::args().nth(1) {
+        let chart = workers_chart(&columns)?;
+        let contents = if file.ends_with(".png") { chart.png } else { chart.svg.into_bytes() };
+        std::fs::write(file, contents)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn every_run_is_predicted_and_the_manual_has_its_figures() {
+    for (recording, (count, tolerance)) in RECORDINGS.into_iter().zip([(8, 0.03), (4, 0.08)]) {
+        let runs = runs(recording).unwrap();
+        assert_eq!(runs.len(), count);
+        for run in runs {
+            let row = run.table_row(recording);
+            assert!(run.errors().iter().all(|error| error.abs() <= tolerance), "{row}");
+            assert!(include_str!("../docs/servers.md").contains(&row), "{row}");
+        }
+    }
+}

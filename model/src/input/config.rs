@@ -1,0 +1,158 @@
+//! The configuration files of real servers, as far as they set up a pool. `docs/servers.md` lists
+//! what is understood.
+
+mod apache;
+mod fpm;
+
+pub(crate) use apache::read_apache;
+pub(crate) use fpm::read_fpm;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use super::text::{place, quoted};
+use super::{InputError, read_text};
+use crate::limits;
+
+/// Includes nested deeper than this are taken for a loop.
+const DEEPEST_INCLUDE: usize = 16;
+
+/// Where configuration files come from.
+pub(crate) trait Store {
+    /// The folder that relative names start from.
+    fn folder(&self) -> &Path;
+
+    /// The file `name`.
+    fn open(&mut self, name: &str) -> Result<File, InputError>;
+}
+
+/// A file's text, and its name in messages.
+pub(crate) struct File {
+    shown: String,
+    text: String,
+}
+
+/// The last line that sets something.
+#[derive(Debug, Clone)]
+pub(crate) struct Directive {
+    /// As the server's manual spells it.
+    pub name: &'static str,
+    /// Without quotes. It is only checked if it is used.
+    pub value: String,
+    /// `file:line`.
+    pub place: String,
+}
+
+/// By the scenario key that each stands for.
+pub(crate) type Directives = IndexMap<&'static str, Directive>;
+
+impl File {
+    /// Reads all of `source`.
+    pub fn read(shown: &str, source: &mut dyn Read) -> Result<Self, InputError> {
+        let mut bytes = Vec::new();
+        source.take(limits::CONFIG_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| {
+            InputError::new(format!("cannot read {shown}: {error}")).remedy("check the path")
+        })?;
+        // The servers read bytes, so a comment may be in any encoding.
+        let text = read_text(shown, &bytes)
+            .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
+        Ok(Self { shown: shown.to_owned(), text: text.replace("\r\n", "\n").replace('\r', "\n") })
+    }
+
+    /// Each line with its number, from 1.
+    fn lines(&self) -> impl Iterator<Item = (u32, &str)> {
+        (1..).zip(self.text.lines())
+    }
+
+    fn place(&self, line: u32) -> String {
+        place(&self.shown, line)
+    }
+}
+
+impl Directive {
+    /// The line, for a message.
+    pub fn quoted(&self) -> String {
+        quoted(format!("{} {}", self.name, self.value))
+    }
+}
+
+/// A file and those that it includes, opened within the limits.
+struct Tree<'a> {
+    store: &'a mut dyn Store,
+    /// The folder of the first file, as the store names it.
+    home: PathBuf,
+    files: usize,
+    bytes: usize,
+    notes: Vec<String>,
+}
+
+impl<'a> Tree<'a> {
+    fn new(store: &'a mut dyn Store, first: &str) -> Self {
+        let home = Path::new(first).parent().unwrap_or(Path::new("")).to_owned();
+        Self { store, home, files: 0, bytes: 0, notes: Vec::new() }
+    }
+
+    /// `depth` counts the includes that lead to it.
+    fn open(&mut self, name: &str, depth: usize) -> Result<File, InputError> {
+        let file = self.store.open(name)?;
+        self.files += 1;
+        self.bytes += file.text.len();
+        let (cause, remedy) = if depth > DEEPEST_INCLUDE {
+            ("includes are nested more than 16 deep", "look for a file that includes itself")
+        } else if self.files > limits::CONFIG_FILES || self.bytes > limits::CONFIG_BYTES {
+            let cause = "a configuration cannot have more than 100,000 files or 64 MiB";
+            (cause, "name only the file with the pool's settings")
+        } else {
+            return Ok(file);
+        };
+        Err(InputError::new(cause).remedy(remedy).within(file.shown))
+    }
+
+    /// The files that `pattern` matches, in order, from the first of `roots` that has any. A folder
+    /// stands for the files in it.
+    fn find(&self, roots: &[PathBuf], pattern: &str) -> Vec<String> {
+        let base = std::path::absolute(self.store.folder().join(".")).unwrap_or_default();
+        let escaped = |path: &Path| PathBuf::from(glob::Pattern::escape(&path.to_string_lossy()));
+        let matches = |pattern: PathBuf| {
+            let options = glob::MatchOptions::new();
+            let found = glob::glob_with(&pattern.to_string_lossy(), options);
+            let is_shown = |path: &PathBuf| {
+                !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+            };
+            found.into_iter().flatten().flatten().filter(is_shown).collect::<Vec<_>>()
+        };
+        let contents = |path: PathBuf| match path.is_dir() {
+            true => matches(escaped(&path).join("*")),
+            false => vec![path],
+        };
+        let name = |path: PathBuf| path.strip_prefix(&base).unwrap_or(&path).display().to_string();
+        let from = |root: &PathBuf| -> Vec<String> {
+            let found = matches(escaped(&base.join(root)).join(pattern));
+            found.into_iter().flat_map(contents).filter(|path| path.is_file()).map(name).collect()
+        };
+        roots.iter().map(from).find(|files| !files.is_empty()).unwrap_or_default()
+    }
+
+    /// Keeps the first few, so that a strange file cannot flood the report.
+    fn note(&mut self, note: String) {
+        const MOST_NOTES: usize = 8;
+        if self.notes.len() < MOST_NOTES && !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    fn note_missing(&mut self, pattern: &str, place: &str) {
+        self.note(format!(
+            "{place} includes {}, which is not here. Any settings in it are left out.",
+            quoted(pattern)
+        ));
+    }
+}
+
+/// `text` without the quotes around it, if it has them.
+fn unquoted(text: &str) -> &str {
+    let within = |quote: char| text.strip_prefix(quote)?.strip_suffix(quote);
+    within('"').or_else(|| within('\'')).unwrap_or(text)
+}

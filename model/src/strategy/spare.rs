@@ -1,0 +1,181 @@
+//! PHP-FPM's `dynamic` mode and Apache's prefork MPM: a master that counts its idle children once a
+//! second.
+
+use super::roster::Roster;
+use super::ticker::Ticker;
+use super::{Decision, Placement, Strategy, eldest_idle};
+use crate::pool::{PoolState, WorkerId};
+use crate::random::Seed;
+use crate::time::{NEVER, Nanos};
+use crate::workload::Request;
+
+/// The settings that the two servers share.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct SpareRules {
+    /// Workers at time 0. At most `max`.
+    pub start: u32,
+    /// With fewer idle workers, a tick forks. At least 1.
+    pub min_spare: u32,
+    /// With more idle workers, a tick retires one. At least `min_spare`.
+    pub max_spare: u32,
+    /// The most workers.
+    pub max: u32,
+    /// The forks that a tick may make double while they are below this.
+    pub max_rate: u32,
+    /// `None` draws it for each replication.
+    pub first_tick: Option<Nanos>,
+}
+
+/// What a tick asks for.
+enum Verdict {
+    Retire,
+    Fork(u32),
+    Nothing,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Master {
+    rules: SpareRules,
+    ticker: Ticker,
+    /// The most that the next tick may fork.
+    rate: u32,
+}
+
+impl Master {
+    fn new(rules: SpareRules, seed: Seed) -> Self {
+        Self { rules, ticker: Ticker::new(rules.first_tick, seed), rate: 1 }
+    }
+
+    fn tick(&mut self, idle: u32, total: u32) -> Verdict {
+        let SpareRules { min_spare, max_spare, max, max_rate, .. } = self.rules;
+        let rate = std::mem::replace(&mut self.rate, 1);
+        let verdict = if idle > max_spare {
+            Verdict::Retire
+        } else if idle < min_spare && total < max {
+            self.rate = if rate < max_rate { rate.saturating_mul(2) } else { rate };
+            Verdict::Fork(rate.min(max - total))
+        } else {
+            Verdict::Nothing
+        };
+        self.ticker.advance(if matches!(verdict, Verdict::Nothing) { NEVER } else { 0 });
+        verdict
+    }
+}
+
+/// PHP-FPM with `pm = dynamic`.
+#[derive(Debug, Clone, Copy)]
+pub struct FpmDynamic {
+    master: Master,
+    roster: Roster,
+}
+
+impl FpmDynamic {
+    /// The pool of the replication with this `seed`.
+    pub fn new(rules: SpareRules, seed: Seed) -> Self {
+        Self { master: Master::new(rules, seed), roster: Roster::new(rules.start) }
+    }
+}
+
+impl Strategy for FpmDynamic {
+    fn initial_workers(&self) -> u32 {
+        self.master.rules.start
+    }
+
+    #[inline]
+    fn on_arrival(&mut self, now: Nanos, _: &Request, _: &PoolState) -> Placement {
+        self.master.ticker.note_arrival(now);
+        Placement::Queue
+    }
+
+    #[inline]
+    fn next_timer(&self, _: &PoolState) -> Nanos {
+        self.master.ticker.due()
+    }
+
+    fn on_timer(&mut self, _: Nanos, pool: &PoolState) {
+        match self.master.tick(pool.idle(), pool.workers()) {
+            Verdict::Retire => {
+                if let Some((eldest, _)) = eldest_idle(pool) {
+                    self.roster.retire(eldest);
+                }
+            }
+            Verdict::Fork(most) => {
+                self.roster.add(most.min(self.master.rules.min_spare - pool.idle()));
+            }
+            Verdict::Nothing => {}
+        }
+    }
+
+    #[inline]
+    fn decide(&mut self, now: Nanos, pool: &PoolState) -> Option<Decision> {
+        self.master.ticker.note_event(now);
+        self.roster.decide(pool)
+    }
+}
+
+/// Apache httpd's prefork MPM. Only a tick replaces a worker that has exited.
+#[derive(Debug, Clone, Copy)]
+pub struct Prefork {
+    master: Master,
+    forks: u32,
+    /// Orders to exit, for the next workers that are free. One outlasts its tick only if all the
+    /// spare workers are still starting.
+    exits: u32,
+}
+
+impl Prefork {
+    /// The most forks in a tick, which is fixed when Apache is compiled.
+    pub const MAX_RATE: u32 = 32;
+
+    /// The pool of the replication with this `seed`.
+    pub fn new(rules: SpareRules, seed: Seed) -> Self {
+        Self { master: Master::new(rules, seed), forks: 0, exits: 0 }
+    }
+
+    #[inline]
+    fn take_exit(&mut self) -> bool {
+        let is_ordered = self.exits > 0;
+        self.exits -= u32::from(is_ordered);
+        is_ordered
+    }
+}
+
+impl Strategy for Prefork {
+    fn initial_workers(&self) -> u32 {
+        self.master.rules.start
+    }
+
+    #[inline]
+    fn on_arrival(&mut self, now: Nanos, _: &Request, _: &PoolState) -> Placement {
+        self.master.ticker.note_arrival(now);
+        Placement::Queue
+    }
+
+    #[inline]
+    fn keeps(&mut self, _: WorkerId, _: &PoolState) -> bool {
+        !self.take_exit()
+    }
+
+    #[inline]
+    fn next_timer(&self, _: &PoolState) -> Nanos {
+        self.master.ticker.due()
+    }
+
+    fn on_timer(&mut self, _: Nanos, pool: &PoolState) {
+        // Starting workers count as idle.
+        match self.master.tick(pool.unclaimed().saturating_sub(self.exits), pool.workers()) {
+            Verdict::Retire => self.exits += 1,
+            Verdict::Fork(workers) => self.forks = workers,
+            Verdict::Nothing => {}
+        }
+    }
+
+    #[inline]
+    fn decide(&mut self, now: Nanos, pool: &PoolState) -> Option<Decision> {
+        self.master.ticker.note_event(now);
+        if self.forks > 0 {
+            return Some(Decision::Create(std::mem::take(&mut self.forks)));
+        }
+        (pool.idle() > 0 && self.take_exit()).then_some(Decision::RetireIdle(1))
+    }
+}
