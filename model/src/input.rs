@@ -4,6 +4,7 @@
 //! accepts. Access logs have a reader of their own, in [`log`].
 
 mod column;
+pub(crate) mod config;
 mod error;
 mod graph;
 mod header;
