@@ -149,9 +149,13 @@ impl Policy {
             Self::PerRequest(per_request) => code.run(*per_request),
             Self::Budget(rules) => code.run(Budget::new(*rules, trial)),
             Self::FpmDynamic(rules) => code.run(FpmDynamic::new(*rules, seed)),
-            Self::FpmOndemand(rules) => code.run(FpmOndemand::new(*rules, trial.costs.create, seed)),
+            Self::FpmOndemand(rules) => {
+                code.run(FpmOndemand::new(*rules, trial.costs.create, seed))
+            }
             Self::Prefork(rules) => code.run(Prefork::new(*rules, seed)),
-            Self::ThreadPool(rules) => code.run(ThreadPool::new(*rules, trial.contender.queue.capacity)),
+            Self::ThreadPool(rules) => {
+                code.run(ThreadPool::new(*rules, trial.contender.queue.capacity))
+            }
             Self::Custom(make) => code.run(make()),
         }
     }

@@ -120,6 +120,23 @@ fn the_keys_choose_where_work_comes_from() {
 }
 
 #[test]
+fn each_replication_draws_its_own_work_from_the_quiet_requests() {
+    let folder = Folder::with(
+        r#"strategy = [{ kind = "fixed", size = 99 }]
+        arrivals = { kind = "log", file = "a.log", server = "apache", log_format = "%{msec}t %{ms}T", durations = "quiet" }"#,
+    );
+    // Lone requests of 10 or 30 ms, then a crowd that starts while the last of them is served.
+    let lone = (0..200).map(|index| format!("{} {}\n", index * 101, 10 + index % 2 * 20));
+    let crowd = (0..50).map(|index| format!("{} {}\n", 20_100 + index, 5000));
+    folder.write("a.log", &lone.chain(crowd).collect::<String>());
+    let row = folder.run("run s.toml --format json").exits(0).last_row();
+    assert_eq!(row.replications, 10);
+    assert!(row.value("latency_max_s").unwrap() < 0.031);
+    let mean = &row.metrics["latency_mean_s"];
+    assert!(mean.ci_low < mean.ci_high && (row.value("latency_mean_s").unwrap() - 0.02).abs() < 0.001);
+}
+
+#[test]
 fn nothing_from_a_log_reaches_what_is_written() {
     let folder = Folder::with("");
     let cut_short = "203.0.113.9 - marguerite [GET /invoices?key=s3cret\n";

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use super::text::{place, quoted};
-use super::{InputError, read_text};
+use super::{InputError, read_any_text};
 use crate::limits;
 
 /// Includes nested deeper than this are taken for a loop.
@@ -55,10 +55,7 @@ impl File {
         source.take(limits::CONFIG_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| {
             InputError::new(format!("cannot read {shown}: {error}")).remedy("check the path")
         })?;
-        // The servers read bytes, so a comment may be in any encoding.
-        let text = read_text(shown, &bytes)
-            .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
-        Ok(Self { shown: shown.to_owned(), text: text.replace("\r\n", "\n").replace('\r', "\n") })
+        Ok(Self { shown: shown.to_owned(), text: read_any_text(&bytes) })
     }
 
     /// Each line with its number, from 1.

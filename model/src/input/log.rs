@@ -26,7 +26,7 @@ use self::format::Meaning;
 use self::quiet::Quiet;
 use super::{InputError, Trace, Window};
 use crate::limits;
-use crate::random::{Purpose, Rng, Seed};
+use crate::random::{Purpose, Seed};
 use crate::time::{Nanos, whole};
 use crate::units::format_duration;
 
@@ -59,7 +59,7 @@ pub enum Durations {
     /// Each is its request's work.
     #[default]
     Logged,
-    /// Requests that met a crowd take their work from those that did not.
+    /// Work is drawn from the durations of requests that met no crowd.
     Quiet,
     /// The work comes from `[work]`.
     Ignore,
@@ -76,7 +76,6 @@ pub struct Log {
     tally: Tally,
     /// The step within which the stamps were spread, if they were.
     tick: Option<Nanos>,
-    rng: Rng,
 }
 
 impl Log {
@@ -103,7 +102,7 @@ impl Log {
         drop(list);
         let quiet = durations.as_ref().map(|durations| Quiet::find(&arrivals, durations));
         let (file, server) = (file.to_owned(), format.server());
-        Ok(Self { file, arrivals, durations, quiet, server, meaning, tally, tick, rng })
+        Ok(Self { file, arrivals, durations, quiet, server, meaning, tally, tick })
     }
 
     /// When each request arrived.
@@ -123,7 +122,7 @@ impl Log {
     }
 
     /// The requests as a trace, with notes on what was assumed.
-    pub fn into_trace(mut self, replay: Replay) -> Result<Trace, InputError> {
+    pub fn into_trace(self, replay: Replay) -> Result<Trace, InputError> {
         let Replay { window, durations: chosen, cpu_share } = replay;
         let first = self.arrivals.partition_point(|&time| time < window.from.unwrap_or(0));
         let rows = first..first + self.arrivals[first..].partition_point(|&at| window.contains(at));
@@ -131,23 +130,24 @@ impl Log {
             return Err(Window::missed(self.arrivals.into_iter()).within(self.file));
         }
         let notes = notes::on(&self, rows.clone(), chosen);
-        // The quiet requests of the whole log count, so that a window may hold just the burst.
-        if let (Durations::Quiet, Some(quiet), Some(durations)) =
-            (chosen, &self.quiet, &mut self.durations)
-        {
-            quiet.refit(durations, &mut self.rng);
-        }
         let cut = |mut values: Vec<Nanos>| {
             values.truncate(rows.end);
             values.drain(..rows.start);
             values.shrink_to_fit();
             values
         };
-        let work = self.durations.filter(|_| chosen != Durations::Ignore).map(cut);
+        // The quiet requests of the whole log count, so that a window may hold just the burst.
+        let samples = self.quiet.filter(|_| chosen == Durations::Quiet).map(|it| it.durations);
+        let work = self.durations.filter(|_| chosen != Durations::Ignore).map(cut).map(|mut work| {
+            let typical = samples.iter().flatten().cycle();
+            work.iter_mut().zip(typical).for_each(|(work, &sample)| *work = sample);
+            work
+        });
+        let work_samples = samples.map(|samples| split(samples, cpu_share).into());
         let (cpu, io) = work.map(|work| split(work, cpu_share)).unzip();
         let arrivals =
             window.retime(cut(self.arrivals)).map_err(|error| error.within(self.file))?;
-        Ok(Trace { arrivals, cpu, io, memory: None, class: None, ids: None, graph: None, notes })
+        Ok(Trace { arrivals, cpu, io, work_samples, memory: None, class: None, ids: None, graph: None, notes })
     }
 }
 

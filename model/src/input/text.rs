@@ -26,9 +26,11 @@ pub fn read_file(path: &Path, limit: u64, remedy: &str) -> Result<Vec<u8>, Input
     Ok(bytes)
 }
 
-/// Decodes a server's configuration. Servers read bytes, so a comment may be in any encoding.
+/// Decodes a server's configuration, with `\n` for each line end. Servers read bytes, so a comment
+/// may be in any encoding.
 pub fn read_any_text(bytes: &[u8]) -> String {
-    read_text("", bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned())
+    let text = read_text("", bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned());
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// The error for a file that cannot be opened or read.

@@ -25,7 +25,7 @@ pub struct TraceOptions {
 
 /// Requests in order of arrival, and in the file's order at one instant. Never empty.
 ///
-/// A row is a position in `arrivals`. Every other column that is present has the same length.
+/// A row is a position in `arrivals`. Every other column of rows has the same length.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Trace {
     /// When each request arrives.
@@ -34,6 +34,9 @@ pub struct Trace {
     pub cpu: Option<Vec<Nanos>>,
     /// How long each waits for I/O.
     pub io: Option<Vec<Nanos>>,
+    /// Pairs of computing and waiting, as two columns of any one length. If there are any, each
+    /// replication draws its work from them, and `cpu` and `io` are only typical.
+    pub work_samples: Option<[Vec<Nanos>; 2]>,
     /// The bytes each holds.
     pub memory: Option<Vec<u64>>,
     /// Each one's position in [`TraceOptions::classes`].
@@ -80,6 +83,7 @@ impl Trace {
             arrivals: window.retime(times.values).map_err(|error| error.within(file))?,
             cpu,
             io,
+            work_samples: None,
             memory,
             class: class.map(|(_, classes)| select(classes, &rows)),
             ids: ids.map(|(_, ids)| ids.select(&rows)),

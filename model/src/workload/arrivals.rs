@@ -60,7 +60,8 @@ pub struct RateStep {
 impl Arrivals {
     pub(super) fn is_random(&self) -> bool {
         match self {
-            Self::Constant { .. } | Self::AtOnce | Self::Trace(_) => false,
+            Self::Constant { .. } | Self::AtOnce => false,
+            Self::Trace(trace) => trace.work_samples.is_some(),
             Self::Renewal { gap: drawn } | Self::Closed { think: drawn, .. } => drawn.is_random(),
             _ => true,
         }

@@ -48,8 +48,7 @@ impl Config {
     /// Tells whose the file is, and checks it as the scenario will.
     pub fn read(path: &Path, name: Value) -> Result<Self, InputError> {
         let remedy = "give PHP-FPM's pool file, such as www.conf, or Apache's mpm_prefork.conf";
-        let text = read_any_text(&read_file(path, limits::CONFIG_BYTES as u64, remedy)?)
-            .replace('\r', "\n");
+        let text = read_any_text(&read_file(path, limits::CONFIG_BYTES as u64, remedy)?);
         let pool_of = |line: &str| match setting(line).to_lowercase().as_str() {
             "pm" | "pm.max_children" | "[global]" => Some(Pool::PhpFpm),
             "<ifmodule" | "startservers" | "minspareservers" | "maxspareservers"

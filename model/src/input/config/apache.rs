@@ -20,7 +20,8 @@ const DIRECTIVES: [(&str, &str); 9] = [
     ("MaxRequestsPerChild", "max_connections_per_child"),
 ];
 /// Only the threaded MPMs know these.
-const THREADED: [&str; 4] = ["threadsperchild", "threadlimit", "minsparethreads", "maxsparethreads"];
+const THREADED: [&str; 4] =
+    ["threadsperchild", "threadlimit", "minsparethreads", "maxsparethreads"];
 /// By [`module_stem`].
 const OTHER_MPMS: [&str; 8] =
     ["event", "worker", "winnt", "netware", "mpmt_os2", "beos", "perchild", "peruser"];
@@ -86,7 +87,8 @@ impl Reader<'_> {
             if let Some(tag) = line.strip_prefix("</") {
                 let tag = tag.split('>').next().unwrap_or(tag).trim();
                 if !sections.pop().is_some_and(|(open, _)| open.eq_ignore_ascii_case(tag)) {
-                    let cause = format!("{} does not match the section that is open", quoted(&line));
+                    let cause =
+                        format!("{} does not match the section that is open", quoted(&line));
                     let remedy = "close each section once, the innermost first";
                     return Err(InputError::new(cause).remedy(remedy).within(place));
                 }
@@ -94,9 +96,11 @@ impl Reader<'_> {
                 let (tag, test) = split_word(tag.rsplit_once('>').map_or(tag, |(tag, _)| tag));
                 sections.push((tag.to_owned(), self.enter(tag, test, scope, &place)));
             } else if !line.is_empty() && !line.starts_with('#') {
-                self.obey(&line, scope, &place, depth).map_err(|error| match error.has_place() {
-                    true => error,
-                    false => error.within(place),
+                self.obey(&line, scope, &place, depth).map_err(|error| {
+                    match error.has_place() {
+                        true => error,
+                        false => error.within(place),
+                    }
                 })?;
             }
         }
@@ -179,7 +183,9 @@ impl Reader<'_> {
                 let home = &self.tree.home;
                 self.roots = vec![home.clone(), home.join(".."), unquoted(rest).into()];
             }
-            "loadmodule" if OTHER_MPMS.contains(&module_stem(first)) => return Err(threaded(first)),
+            "loadmodule" if OTHER_MPMS.contains(&module_stem(first)) => {
+                return Err(threaded(first));
+            }
             "loadmodule" => _ = self.modules.insert(module_stem(first).to_owned()),
             include @ ("include" | "includeoptional") => {
                 let pattern = unquoted(rest);
@@ -204,10 +210,11 @@ impl Reader<'_> {
         let mut parts = line.split("${");
         let mut expanded = parts.next().unwrap_or_default().to_owned();
         for part in parts {
-            let defined = part.split_once('}').and_then(|(name, tail)| {
-                Some([self.variables.get(name)?.as_deref()?, tail])
-            });
-            let has_room = |[value, _]: &[&str; 2]| expanded.len() + value.len() < LONGEST_EXPANSION;
+            let defined = part
+                .split_once('}')
+                .and_then(|(name, tail)| Some([self.variables.get(name)?.as_deref()?, tail]));
+            let has_room =
+                |[value, _]: &[&str; 2]| expanded.len() + value.len() < LONGEST_EXPANSION;
             expanded.extend(defined.filter(has_room).unwrap_or(["${", part]));
         }
         expanded
@@ -270,7 +277,8 @@ fn threaded(word: &str) -> InputError {
 fn refuse_mistakes(word: &str, rest: &str) -> Result<(), InputError> {
     let stem = word.split(['=', ':']).next().unwrap_or(word);
     let is_near = |name: &&str| {
-        name.len().abs_diff(stem.len()) <= 2 && strsim::osa_distance(&name.to_lowercase(), stem) <= 2
+        name.len().abs_diff(stem.len()) <= 2
+            && strsim::osa_distance(&name.to_lowercase(), stem) <= 2
     };
     let remedy = match DIRECTIVES.map(|(name, _)| name).into_iter().find(is_near) {
         Some(name) => format!("write `{name}`, a space and the number"),

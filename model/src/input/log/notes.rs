@@ -32,7 +32,7 @@ fn summary(log: &Log, arrivals: &[Nanos], durations: Option<&[Nanos]>) -> String
     match durations.map(DurationFigures::of) {
         Some(DurationFigures { median, mean, .. }) => format!(
             "{size} Their median duration is {}, and the durations imply {} in progress on \
-             average. They take the place of `cpu` and `io` in [work].",
+             average. The log takes the place of `cpu` and `io` in [work].",
             format_duration(median),
             format_number(seconds(mean) * arrivals.len() as f64 / seconds(span + mean).max(1e-9))
         ),
@@ -102,7 +102,8 @@ fn stamps(log: &Log) -> Option<String> {
     if let Some(tick) = log.tick {
         sentences.push(format!(
             "The stamps have a resolution of {}, so each is spread at random within its tick, by \
-             the seed. That smooths out shorter bursts, and flatters the tail.",
+             the seed and alike in every replication. That smooths out shorter bursts, and \
+             flatters the tail.",
             format_duration(tick)
         ));
         match log.server {
@@ -139,7 +140,7 @@ fn work(log: &Log, chosen: Durations) -> Option<String> {
     let quiet = log.quiet.as_ref()?;
     let comparison = format!(
         "The {} that found fewer than {} in progress took {} on average, against {} for all.",
-        format_counted(quiet.count as u64, "request"),
+        format_counted(quiet.durations.len() as u64, "request"),
         format_count(quiet.below.into()),
         format_duration(quiet.mean as Nanos),
         format_duration(quiet.overall_mean as Nanos)
@@ -154,7 +155,7 @@ fn work(log: &Log, chosen: Durations) -> Option<String> {
     };
     let mut sentences: Vec<&str> = included.into_iter().collect();
     match chosen {
-        Durations::Quiet => sentences.extend([&comparison, "The rest draw their work from these."]),
+        Durations::Quiet => sentences.extend([&comparison, "Work is drawn from the former."]),
         _ if log.shows_queueing() => sentences.extend([
             &comparison,
             "A replay would count that wait twice: set `durations = \"quiet\"`.",

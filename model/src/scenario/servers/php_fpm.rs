@@ -52,7 +52,8 @@ pub(in crate::scenario) fn php_fpm(
     if !settings.is_stated("config") {
         settings.note_ignored(&["pool"], "without `config`");
     }
-    let modes = [("static", Mode::Static), ("dynamic", Mode::Dynamic), ("ondemand", Mode::Ondemand)];
+    let modes =
+        [("static", Mode::Static), ("dynamic", Mode::Dynamic), ("ondemand", Mode::Ondemand)];
     let mode = settings.require("pm", "\"dynamic\"", one_of(&modes))?;
     let name = modes[mode as usize].0;
     settings.resolve("pm", name);
@@ -92,7 +93,9 @@ fn dynamic(settings: &mut Settings<'_, '_, '_, '_>, max: u32) -> Read<Policy> {
         if low > high {
             return Err(settings.problem(
                 if high_key == "start_servers" { high_key } else { low_key },
-                format!("PHP-FPM will not start with `{low_key}` ({low}) above `{high_key}` ({high})"),
+                format!(
+                    "PHP-FPM will not start with `{low_key}` ({low}) above `{high_key}` ({high})"
+                ),
                 format!("lower `{low_key}` or raise `{high_key}`"),
             ));
         }

@@ -55,8 +55,10 @@ impl<'a, 's, 'c, 'f> Settings<'a, 's, 'c, 'f> {
         let Some(line) = self.file.get(key) else { return self.section.get(key, parse) };
         let value = Value::from(line.value.as_str());
         let parsed = match line.value.contains("${") {
-            true => Err(InputError::new(format!("{} needs the server's environment", line.quoted()))
-                .remedy(format!("set `{key}` in the scenario, which overrides the file"))),
+            true => {
+                Err(InputError::new(format!("{} needs the server's environment", line.quoted()))
+                    .remedy(format!("set `{key}` in the scenario, which overrides the file")))
+            }
             false => parse(&value),
         };
         let parsed = parsed.map_err(|error| self.locate(key, error))?;
