@@ -133,7 +133,9 @@ fn each_replication_draws_its_own_work_from_the_quiet_requests() {
     assert_eq!(row.replications, 10);
     assert!(row.value("latency_max_s").unwrap() < 0.031);
     let mean = &row.metrics["latency_mean_s"];
-    assert!(mean.ci_low < mean.ci_high && (row.value("latency_mean_s").unwrap() - 0.02).abs() < 0.001);
+    assert!(
+        mean.ci_low < mean.ci_high && (row.value("latency_mean_s").unwrap() - 0.02).abs() < 0.001
+    );
 }
 
 #[test]

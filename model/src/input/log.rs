@@ -138,16 +138,27 @@ impl Log {
         };
         // The quiet requests of the whole log count, so that a window may hold just the burst.
         let samples = self.quiet.filter(|_| chosen == Durations::Quiet).map(|it| it.durations);
-        let work = self.durations.filter(|_| chosen != Durations::Ignore).map(cut).map(|mut work| {
-            let typical = samples.iter().flatten().cycle();
-            work.iter_mut().zip(typical).for_each(|(work, &sample)| *work = sample);
-            work
-        });
+        let work =
+            self.durations.filter(|_| chosen != Durations::Ignore).map(cut).map(|mut work| {
+                let typical = samples.iter().flatten().cycle();
+                work.iter_mut().zip(typical).for_each(|(work, &sample)| *work = sample);
+                work
+            });
         let work_samples = samples.map(|samples| split(samples, cpu_share).into());
         let (cpu, io) = work.map(|work| split(work, cpu_share)).unzip();
         let arrivals =
             window.retime(cut(self.arrivals)).map_err(|error| error.within(self.file))?;
-        Ok(Trace { arrivals, cpu, io, work_samples, memory: None, class: None, ids: None, graph: None, notes })
+        Ok(Trace {
+            arrivals,
+            cpu,
+            io,
+            work_samples,
+            memory: None,
+            class: None,
+            ids: None,
+            graph: None,
+            notes,
+        })
     }
 }
 

@@ -155,6 +155,28 @@ fn the_finest_stamp_is_used_and_its_parts_add_up() {
 }
 
 #[test]
+fn two_fine_stamps_beat_a_duration_in_whole_seconds() {
+    let trace = read("apache", "%T %{msec}t %{end:msec}t", "0 1700000000900 1700000001150");
+    assert_eq!(trace.io.unwrap(), [250 * MS]);
+}
+
+#[test]
+fn the_manuals_formats_are_understood() {
+    let page = include_str!("../../../docs/logs.md");
+    let blocks = page.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next());
+    let lines = [
+        r#"::1 [14/Nov/2023:22:13:20 +0000] "GET /" 200 0.250"#,
+        r#"{"time":1700000000.500,"request":"GET /","took":0.250}"#,
+    ];
+    assert_eq!(blocks.clone().count(), lines.len());
+    for (block, line) in blocks.zip(lines) {
+        let keys: toml::Table = block.parse().unwrap();
+        let format = keys["arrivals"]["log_format"].as_str().unwrap();
+        assert_eq!(read("nginx", format, line).io.unwrap(), [250 * MS]);
+    }
+}
+
+#[test]
 fn a_format_that_cannot_work_is_refused_with_its_cause() {
     for (server, format, part) in [
         ("nginx", "%h %t", "none of nginx's fields"),

@@ -155,7 +155,7 @@ impl<'a> Directive<'a, '_> {
             "M" => whole_duration(MILLISECOND),
             "D" => whole_duration(MICROSECOND),
             "L" => (Shape::Decimal(SECOND), Role::Duration { step: MICROSECOND }),
-            "s" | "b" if width.is_empty() => COUNT,
+            "b" if width.is_empty() => COUNT,
             _ => TEXT,
         };
         self.field(field)

@@ -165,12 +165,12 @@ impl Meaning {
         let finest = durations.min();
         let mut duration = finest.map(|(step, index)| Elapsed::Field { index, step });
         let stamp = match [Edge::Start, Edge::End].map(|edge| Clock::of(roles, edge)) {
-            [Some(start), Some(end)] => match finest {
-                Some((step, _)) if end.step.max(step) < start.step => end,
-                None if start.step.max(end.step) < SECOND => {
+            [Some(start), Some(end)] => match finest.map_or(SECOND, |(step, _)| step) {
+                SECOND if start.step.max(end.step) < SECOND => {
                     duration = Some(Elapsed::Until(end));
                     start
                 }
+                step if end.step.max(step) < start.step => end,
                 _ => start,
             },
             [start, end] => start.or(end)?,
