@@ -1,6 +1,6 @@
 //! Reading an access log: `poolsim check` beside GoAccess on the same generated file.
 //!
-//! `cargo bench --bench logs -- 1000000` takes another number of lines.
+//! `cargo bench --bench logs -- 1000000` takes another number of lines. It needs GNU time.
 
 #[allow(dead_code, reason = "each benchmark uses a part")]
 mod support;
