@@ -19,6 +19,7 @@ pub use ondemand::{FpmOndemand, OndemandRules};
 pub use per_request::PerRequest;
 pub use spare::{FpmDynamic, Prefork, SpareRules};
 pub use thread_pool::{Growth, ThreadPool, ThreadPoolRules};
+pub use ticker::Ticks;
 pub use watermark::Watermark;
 
 use std::fmt;
@@ -149,9 +150,13 @@ impl Policy {
             Self::PerRequest(per_request) => code.run(*per_request),
             Self::Budget(rules) => code.run(Budget::new(*rules, trial)),
             Self::FpmDynamic(rules) => code.run(FpmDynamic::new(*rules, seed)),
-            Self::FpmOndemand(rules) => code.run(FpmOndemand::new(*rules, trial.costs.create, seed)),
-            Self::Prefork(rules) => code.run(Prefork::new(*rules, seed)),
-            Self::ThreadPool(rules) => code.run(ThreadPool::new(*rules, trial.contender.queue.capacity)),
+            Self::FpmOndemand(rules) => {
+                code.run(FpmOndemand::new(*rules, trial.costs.create, seed))
+            }
+            Self::Prefork(rules) => code.run(Prefork::new(*rules, trial.costs.create, seed)),
+            Self::ThreadPool(rules) => {
+                code.run(ThreadPool::new(*rules, trial.contender.queue.capacity))
+            }
             Self::Custom(make) => code.run(make()),
         }
     }
@@ -159,8 +164,8 @@ impl Policy {
     /// Whether it behaves differently in each replication, on the same requests.
     pub fn is_random(&self) -> bool {
         match self {
-            Self::FpmDynamic(rules) | Self::Prefork(rules) => rules.first_tick.is_none(),
-            Self::FpmOndemand(rules) => rules.first_tick.and(rules.clock_fraction).is_none(),
+            Self::FpmDynamic(rules) | Self::Prefork(rules) => rules.ticks.first.is_none(),
+            Self::FpmOndemand(rules) => rules.ticks.first.and(rules.clock_fraction).is_none(),
             _ => false,
         }
     }

@@ -3,22 +3,24 @@
 
     record.py FOLDER
 
-FOLDER holds dynamic.conf, ondemand.conf and httpd.conf. It gains trace.csv, measured.csv,
-workers.csv and scenario.toml. Needs Debian 12's php-fpm, apache2, libapache2-mod-php and a JDK.
+FOLDER holds plan.toml, dynamic.conf, ondemand.conf and httpd.conf. It gains trace.csv,
+measured.csv, workers.csv and scenario.toml.
+Needs Python 3.11 and Debian 12's php-fpm, apache2, libapache2-mod-php and a JDK.
 The servers listen on loopback, run from a temporary folder and are stopped afterwards.
 """
 
 import asyncio, json, math, os, random, re, shutil, socket, statistics, struct, subprocess, sys
-import tempfile, threading, time
+import tempfile, threading, time, tomllib
 from collections import namedtuple
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-SEED, DURATION = 7, 45
-# Until this second, so many arrivals a second.
-RATES = [(3.3, 10), (9.1, 55), (19.6, 3), (21.4, 150), (30.2, 12), (35.7, 45), (DURATION, 2)]
-JAVA = {"core": 6, "max": 18, "capacity": 25, "keep_alive_ms": 3500}
-START_OFFSET = 2.4
+FOLDER = Path(sys.argv[1]).resolve()
+PLAN = tomllib.loads((FOLDER / "plan.toml").read_text())
+RATES, JAVA, START_OFFSET = PLAN["rates"], PLAN["java"], PLAN["start_offset_s"]
+DURATION = RATES[-1][0]
+# Both servers ask for a second of sleep, and wake about a millisecond late.
+TICK_PERIOD = 1.001
 HERE = Path(__file__).resolve().parent
 
 # In seconds, on the monotonic clock.
@@ -26,7 +28,7 @@ Served = namedtuple("Served", "worker arrival began work ended")
 
 
 def draw_trace():
-    rng, start, trace = random.Random(SEED), 0.0, []
+    rng, start, trace = random.Random(PLAN["seed"]), 0.0, []
     for end, rate in RATES:
         now = start
         while (now := now + rng.expovariate(rate)) < end:
@@ -97,14 +99,15 @@ def record_server(kind, config, trace):
         finally:
             server.terminate()
             server.wait()
-    keys = f'kind = "{kind}"\nconfig = "{config.name}"\nfirst_tick = "{-START_OFFSET % 1:.2f}s"\n'
+    keys = f'kind = "{kind}"\nconfig = "{config.name}"\n'
+    keys += f'first_tick = "{-START_OFFSET % TICK_PERIOD:.3f}s"\ntick_period = "{TICK_PERIOD}s"\n'
     if config.stem == "ondemand":
         keys += f"clock_fraction = {zero % 1:.4f}\n"
     return keys, served, workers
 
 
 def record_java(trace_file):
-    command = ["java", HERE / "Replay.java", trace_file, DURATION, *JAVA.values()]
+    command = ["java", HERE / "Replay.java", trace_file, DURATION, *map(JAVA.get, ["core", "max", "capacity", "keep_alive_ms"])]
     workers, rows = map(json.loads, subprocess.check_output(list(map(str, command))).splitlines())
     keys = 'kind = "java-executor"\ncore = {core}\nmax = {max}\nkeep_alive = "{keep_alive_ms}ms"\n'
     keys += "queue.capacity = {capacity}\n"
@@ -147,4 +150,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    main(FOLDER)

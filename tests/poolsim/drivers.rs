@@ -117,7 +117,9 @@ fn java_queues_before_it_grows_and_elastic_grows_first() {
         ("kind = 'java-executor', core = 1, keep_alive = '20ms'", 1),
         ("kind = 'elastic', min = 1, idle_timeout = '20ms'", 3),
     ] {
-        let rest = format!("work.io = '300ms'\nqueue.capacity = 1\nstrategy = [{{ {strategy}, max = 3 }}]");
+        let rest = format!(
+            "work.io = '300ms'\nqueue.capacity = 1\nstrategy = [{{ {strategy}, max = 3 }}]"
+        );
         on_every_driver(&at_once(5, &rest), |played| {
             assert_eq!((&*outcomes(played), ids_by_start(played)[4]), ("ccccr", queued));
             assert_eq!(played.row.counts.retired, 2);

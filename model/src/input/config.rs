@@ -116,8 +116,7 @@ impl<'a> Tree<'a> {
         let base = std::path::absolute(self.store.folder().join(".")).unwrap_or_default();
         let escaped = |path: &Path| PathBuf::from(glob::Pattern::escape(&path.to_string_lossy()));
         let matches = |pattern: PathBuf| {
-            let options = glob::MatchOptions::new();
-            let found = glob::glob_with(&pattern.to_string_lossy(), options);
+            let found = glob::glob(&pattern.to_string_lossy());
             let is_shown = |path: &PathBuf| {
                 !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
             };

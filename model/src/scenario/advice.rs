@@ -40,7 +40,8 @@ pub(super) fn on(scenario: &Scenario) -> Vec<String> {
                 "{name}: `workers.max_requests_jitter` has no effect without `workers.max_requests`."
             ),
         );
-        let trial = Trial::new(scenario, contender, contender.workers.kind.unwrap_or_default(), None);
+        let trial =
+            Trial::new(scenario, contender, contender.workers.kind.unwrap_or_default(), None);
         if let Some(advice) = on_full_listen_queue(&trial) {
             note(true, &advice);
         }
@@ -69,9 +70,12 @@ pub(super) fn on(scenario: &Scenario) -> Vec<String> {
                 let most = contender.policy.max_workers().map_or(0, u64::from);
                 let fit = machine.memory.and_then(|all| all.checked_div(contender.workers.memory));
                 if let Some(fit) = fit.filter(|&fit| fit < most) {
-                    note(true, &format!(
-                        "{name}: it may grow to {most} workers, but `machine.memory` holds only {fit}."
-                    ));
+                    note(
+                        true,
+                        &format!(
+                            "{name}: it may grow to {most} workers, but `machine.memory` holds only {fit}."
+                        ),
+                    );
                 }
             }
             Policy::ThreadPool(rules) => {

@@ -1,7 +1,7 @@
 //! PHP-FPM's `ondemand` mode.
 
 use super::roster::Roster;
-use super::ticker::{Ticker, draw_fraction};
+use super::ticker::{Ticker, Ticks, draw_below};
 use super::{Decision, Placement, Strategy, eldest_idle};
 use crate::pool::PoolState;
 use crate::random::Seed;
@@ -15,9 +15,9 @@ pub struct OndemandRules {
     pub max: u32,
     /// Whole seconds, at least one.
     pub idle_timeout: Nanos,
-    /// `None` draws it for each replication.
-    pub first_tick: Option<Nanos>,
-    /// How far the system's clock is past a whole second at time 0. `None` draws it likewise.
+    /// When the master ticks.
+    pub ticks: Ticks,
+    /// How far the system's clock is past a whole second at time 0. `None` draws it anew.
     pub clock_fraction: Option<Nanos>,
 }
 
@@ -41,9 +41,9 @@ impl FpmOndemand {
     pub fn new(rules: OndemandRules, fork_time: Nanos, seed: Seed) -> Self {
         Self {
             rules,
-            clock_fraction: rules.clock_fraction.unwrap_or_else(|| draw_fraction(seed, 1)),
+            clock_fraction: rules.clock_fraction.unwrap_or_else(|| draw_below(SECOND, seed, 1)),
             fork_time,
-            ticker: Ticker::new(rules.first_tick, seed),
+            ticker: Ticker::new(rules.ticks, seed),
             roster: Roster::default(),
             free_at: 0,
             wake_up: NEVER,

@@ -2,7 +2,7 @@
 //! second.
 
 use super::roster::Roster;
-use super::ticker::Ticker;
+use super::ticker::{Ticker, Ticks};
 use super::{Decision, Placement, Strategy, eldest_idle};
 use crate::pool::{PoolState, WorkerId};
 use crate::random::Seed;
@@ -22,8 +22,8 @@ pub struct SpareRules {
     pub max: u32,
     /// The forks that a tick may make double while they are below this.
     pub max_rate: u32,
-    /// `None` draws it for each replication.
-    pub first_tick: Option<Nanos>,
+    /// When the master ticks.
+    pub ticks: Ticks,
 }
 
 /// What a tick asks for.
@@ -43,7 +43,7 @@ struct Master {
 
 impl Master {
     fn new(rules: SpareRules, seed: Seed) -> Self {
-        Self { rules, ticker: Ticker::new(rules.first_tick, seed), rate: 1 }
+        Self { rules, ticker: Ticker::new(rules.ticks, seed), rate: 1 }
     }
 
     fn tick(&mut self, idle: u32, total: u32) -> Verdict {
@@ -117,6 +117,7 @@ impl Strategy for FpmDynamic {
 #[derive(Debug, Clone, Copy)]
 pub struct Prefork {
     master: Master,
+    fork_time: Nanos,
     forks: u32,
     /// Orders to exit, for the next workers that are free. One outlasts its tick only if all the
     /// spare workers are still starting.
@@ -127,9 +128,9 @@ impl Prefork {
     /// The most forks in a tick, which is fixed when Apache is compiled.
     pub const MAX_RATE: u32 = 32;
 
-    /// The pool of the replication with this `seed`.
-    pub fn new(rules: SpareRules, seed: Seed) -> Self {
-        Self { master: Master::new(rules, seed), forks: 0, exits: 0 }
+    /// The pool of the replication with this `seed`. A fork occupies the master for `fork_time`.
+    pub fn new(rules: SpareRules, fork_time: Nanos, seed: Seed) -> Self {
+        Self { master: Master::new(rules, seed), fork_time, forks: 0, exits: 0 }
     }
 
     #[inline]
@@ -165,7 +166,11 @@ impl Strategy for Prefork {
         // Starting workers count as idle.
         match self.master.tick(pool.unclaimed().saturating_sub(self.exits), pool.workers()) {
             Verdict::Retire => self.exits += 1,
-            Verdict::Fork(workers) => self.forks = workers,
+            Verdict::Fork(workers) => {
+                self.forks = workers;
+                // Its second of sleep only begins after the forks.
+                self.master.ticker.delay(self.fork_time.saturating_mul(workers.into()));
+            }
             Verdict::Nothing => {}
         }
     }

@@ -1,12 +1,22 @@
 //! The one-second tick of a server's master process.
 
 use crate::random::{Purpose, Seed};
-use crate::time::{NEVER, Nanos, SECOND};
+use crate::time::{HORIZON, NEVER, Nanos};
 
-/// Ticks every second. After a tick that did nothing it sleeps until the next event, as the ticks
+/// When a master ticks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Ticks {
+    /// `None` draws it from the first period for each replication, alike for every strategy.
+    pub first: Option<Nanos>,
+    /// A second, or a little more for a timer that wakes late.
+    pub period: Nanos,
+}
+
+/// Plays [`Ticks`]. After a tick that did nothing it sleeps until the next event, as the ticks
 /// between would see the same pool: so a quiet year costs no more than a quiet second.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Ticker {
+    period: Nanos,
     /// The first tick that is neither done nor known to be needless.
     next: Nanos,
     /// `next`, or a later tick while it sleeps.
@@ -16,10 +26,9 @@ pub(super) struct Ticker {
 }
 
 impl Ticker {
-    /// Without `first_tick`, it is drawn from the first second: alike for every strategy.
-    pub fn new(first_tick: Option<Nanos>, seed: Seed) -> Self {
-        let next = first_tick.unwrap_or_else(|| SECOND - draw_fraction(seed, 0));
-        Self { next, due: next, has_just_ticked: false }
+    pub fn new(Ticks { first, period }: Ticks, seed: Seed) -> Self {
+        let next = first.unwrap_or_else(|| period - draw_below(period, seed, 0));
+        Self { period, next, due: next, has_just_ticked: false }
     }
 
     #[inline]
@@ -29,9 +38,15 @@ impl Ticker {
 
     /// Ends the tick that was due. Barring events, none has anything to do before `quiet_until`.
     pub fn advance(&mut self, quiet_until: Nanos) {
-        self.next = self.due + SECOND;
+        self.next = self.due + self.period;
         self.due = if quiet_until == NEVER { NEVER } else { self.first_from(quiet_until) };
         self.has_just_ticked = self.due > self.next;
+    }
+
+    /// Puts off all further ticks.
+    pub fn delay(&mut self, time: Nanos) {
+        self.next = self.next.saturating_add(time).min(HORIZON + 1);
+        self.due = self.due.max(self.next);
     }
 
     /// To be called for every decision. A tick at `now` is still to come.
@@ -50,22 +65,23 @@ impl Ticker {
     }
 
     fn first_from(&self, time: Nanos) -> Nanos {
-        self.next + time.saturating_sub(self.next).next_multiple_of(SECOND)
+        self.next + time.saturating_sub(self.next).next_multiple_of(self.period)
     }
 }
 
-/// Less than a second. Each `key` gives an independent draw.
-pub(super) fn draw_fraction(seed: Seed, key: u64) -> Nanos {
-    (seed.uniform(Purpose::FirstTick, key) * SECOND as f64) as Nanos
+/// Each `key` gives an independent draw.
+pub(super) fn draw_below(limit: Nanos, seed: Seed, key: u64) -> Nanos {
+    (seed.uniform(Purpose::FirstTick, key) * limit as f64) as Nanos
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::time::SECOND;
 
     #[test]
     fn it_sleeps_through_quiet_ticks_and_keeps_its_phase() {
-        let mut ticker = Ticker::new(Some(7), Seed::new(1, 0));
+        let mut ticker = Ticker::new(Ticks { first: Some(7), period: SECOND }, Seed::new(1, 0));
         ticker.advance(NEVER);
         ticker.note_event(7);
         assert_eq!(ticker.due(), NEVER);

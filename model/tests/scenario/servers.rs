@@ -40,7 +40,11 @@ fn load(strategy: &str, config: &str) -> Result<Scenario, String> {
 fn assert_read(loaded: Result<Scenario, String>, expected: Value, notes: &[&str]) {
     let scenario = loaded.unwrap_or_else(|error| panic!("{error}"));
     for (key, value) in expected.as_object().unwrap() {
-        assert_eq!(scenario.contenders[0].settings.get(key).unwrap_or(&Value::Null), value, "{key}");
+        assert_eq!(
+            scenario.contenders[0].settings.get(key).unwrap_or(&Value::Null),
+            value,
+            "{key}"
+        );
     }
     assert_eq!(scenario.notes.len(), notes.len(), "{:#?}", scenario.notes);
     for (note, part) in scenario.notes.iter().zip(notes) {
@@ -54,7 +58,11 @@ fn each_server_has_its_own_defaults() {
     let fpm = json!({ "start_servers": 4, "max_spawn_rate": 32, "max_requests": 0, "listen_backlog": 4096 });
     assert_read(load(&spare, ""), fpm, &[]);
     let ondemand = "kind = 'php-fpm', pm = 'OnDemand', max_children = 3";
-    assert_read(load(ondemand, ""), json!({ "pm": "ondemand", "process_idle_timeout": "10s" }), &[]);
+    assert_read(
+        load(ondemand, ""),
+        json!({ "pm": "ondemand", "process_idle_timeout": "10s" }),
+        &[],
+    );
     let apache = json!({
         "start_servers": 5, "min_spare_servers": 5, "max_spare_servers": 10, "server_limit": 256,
         "max_request_workers": 256, "max_connections_per_child": 0, "listen_backlog": 511,
@@ -82,7 +90,8 @@ fn the_scenario_wins_over_the_file_and_the_defaults() {
 
 #[test]
 fn what_a_server_refuses_is_refused() {
-    let spare = |min, max| format!("{DYNAMIC}, min_spare_servers = {min}, max_spare_servers = {max}");
+    let spare =
+        |min, max| format!("{DYNAMIC}, min_spare_servers = {min}, max_spare_servers = {max}");
     let java = "kind = 'java-executor', core = 4";
     for (strategy, part) in [
         ("kind = 'php-fpm', max_children = 2".to_owned(), "`pm` is missing"),
@@ -93,7 +102,10 @@ fn what_a_server_refuses_is_refused() {
         (spare(3, 5) + ", start_servers = 2", "above `start_servers` (2)"),
         (spare(3, 5) + ", start_servers = 6", "`start_servers` (6) above"),
         (spare(3, 5) + ", max_spawn_rate = 0", "out of range"),
-        (DYNAMIC.replace("dynamic", "ondemand") + ", process_idle_timeout = '1.5s'", "whole seconds"),
+        (
+            DYNAMIC.replace("dynamic", "ondemand") + ", process_idle_timeout = '1.5s'",
+            "whole seconds",
+        ),
         (format!("{java}, max = 3, keep_alive = '1s'"), "`max` is below `core`"),
         (format!("{java}, max = 8"), "`keep_alive` is missing"),
         (format!("{java}, max = 8, keep_alive = 0, core_timeout = true"), "Java refuses"),
@@ -125,7 +137,11 @@ fn settings_without_effect_are_pointed_out() {
         (format!("{java}, max = 8"), "queue.capacity = 2147483647", "an unbounded queue"),
         (format!("{java}, max = 8, queue.capacity = 8"), closed, "12 clients cannot fill 8"),
         (format!("{java}, max = 4, name = 'j'"), "", "j: `keep_alive` has no effect"),
-        ("kind = 'elastic', min = 2, max = 2, idle_timeout = '1s'".into(), "", "`idle_timeout` has"),
+        (
+            "kind = 'elastic', min = 2, max = 2, idle_timeout = '1s'".into(),
+            "",
+            "`idle_timeout` has",
+        ),
         (format!("{spare} = 8, max_spawn_rate = 5"), "", "`max_spawn_rate` of 5 has no effect"),
         (format!("{spare} = 20"), "", "never shrinks"),
         (format!("{spare} = 8, process_idle_timeout = '5s'"), "", "no effect with pm = dynamic"),
@@ -136,14 +152,24 @@ fn settings_without_effect_are_pointed_out() {
     ] {
         assert_read(load_all(&strategy, shared, &[]), json!({}), &[note]);
     }
-    assert_read(load_all(&format!("{java}, max = 8, queue.capacity = 7"), closed, &[]), json!({}), &[]);
-    let note = "`pm.start_servers`, `pm.min_spare_servers` and `pm.max_spare_servers` have no effect";
-    assert_read(load(&format!("{FPM}, pm = 'static'"), WWW), json!({ "start_servers": null }), &[note]);
+    assert_read(
+        load_all(&format!("{java}, max = 8, queue.capacity = 7"), closed, &[]),
+        json!({}),
+        &[],
+    );
+    let note =
+        "`pm.start_servers`, `pm.min_spare_servers` and `pm.max_spare_servers` have no effect";
+    assert_read(
+        load(&format!("{FPM}, pm = 'static'"), WWW),
+        json!({ "start_servers": null }),
+        &[note],
+    );
 }
 
 #[test]
 fn a_pool_file_is_read_however_it_is_saved_or_typed() {
-    let expected = json!({ "pm": "dynamic", "max_children": 5, "start_servers": 2, "max_requests": 0 });
+    let expected =
+        json!({ "pm": "dynamic", "max_children": 5, "start_servers": 2, "max_requests": 0 });
     let utf16 = format!("\u{feff}{WWW}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for config in [
         WWW.into(),
@@ -159,7 +185,8 @@ fn a_pool_file_is_read_however_it_is_saved_or_typed() {
         assert_read(load_all(FPM, "", &[("main.conf", &config)]), expected.clone(), &[]);
     }
     for (written, meant) in [("90", "90s"), ("10s;", "10s"), ("2m", "120s"), ("1h", "3600s")] {
-        let config = format!("[a]\npm=ondemand\npm.max_children=2\npm.process_idle_timeout={written}");
+        let config =
+            format!("[a]\npm=ondemand\npm.max_children=2\npm.process_idle_timeout={written}");
         assert_read(load(FPM, &config), json!({ "process_idle_timeout": meant }), &[]);
     }
 }

@@ -15,7 +15,8 @@ pub fn watched(scenario: &Scenario) -> Scenario {
     let scenario = Arc::new(scenario.clone());
     watched.contenders[0].policy = Policy::Custom(Arc::new(move || {
         let contender = &scenario.contenders[0];
-        let trial = Trial::new(&scenario, contender, contender.workers.kind.unwrap_or_default(), None);
+        let trial =
+            Trial::new(&scenario, contender, contender.workers.kind.unwrap_or_default(), None);
         let inner = contender.policy.boxed(&trial, 0);
         Box::new(Watched { inner, scenario: scenario.clone(), admitted: Vec::new(), now: 0 })
     }));
@@ -72,14 +73,19 @@ impl Watched {
                     Growth::Bound => assert!(is_full || pool.requests() <= pool.workers().into()),
                     _ => assert!(pool.queued() == 0 || pool.workers() > 0),
                 }
-                assert!(rules.stuck_at(contender.queue.capacity).is_none_or(|most| pool.workers() <= most));
+                assert!(
+                    rules
+                        .stuck_at(contender.queue.capacity)
+                        .is_none_or(|most| pool.workers() <= most)
+                );
             }
             _ => assert!(is_full),
         }
     }
 
     fn ticks_soon(&self, pool: &PoolState) -> bool {
-        self.next_timer(pool) <= self.now + SECOND
+        // Apache's forks put its tick off a little.
+        self.next_timer(pool) <= self.now + SECOND + SECOND / 10
     }
 
     fn check_budget(&self, pool: &PoolState, [cores, memory]: [u64; 2]) {

@@ -52,7 +52,13 @@ impl Naive<'_> {
     fn create(&mut self, request: Option<Request>) {
         let alarm = self.now + self.scenario.contenders[0].workers.startup_time.unwrap_or(0);
         let serial = self.created;
-        self.workers.push(Worker { serial, is_starting: true, request, alarm, ..Worker::default() });
+        self.workers.push(Worker {
+            serial,
+            is_starting: true,
+            request,
+            alarm,
+            ..Worker::default()
+        });
         self.created += 1;
     }
 
@@ -74,7 +80,8 @@ impl Naive<'_> {
         match (worker.is_starting, worker.request, &contender.policy) {
             (true, Some(own), _) => return self.occupy(at, Some(own)),
             (false, None, Policy::ThreadPool(rules)) if self.total() > rules.floor => {
-                return _ = self.workers.remove(at);
+                self.workers.remove(at);
+                return;
             }
             (false, None, _) => return self.workers[at].alarm = NEVER,
             (false, Some(_), _) => self.workers[at].served += 1,

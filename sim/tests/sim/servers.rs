@@ -73,7 +73,7 @@ fn php_fpm_retires_the_eldest_and_apache_the_longest_idle() {
 fn php_fpm_replaces_a_worn_out_worker_at_once_and_apache_at_a_tick() {
     let starts = |strategy: &str| {
         let strategy = format!("{strategy}, first_tick = '1s'");
-        replay("arrival_ms,io_ms 0,10 0,10 0,10", &strategy, "").starts()
+        replay("arrival_ms,io_ms 0,10 0,10 0,10", &strategy, "replications=1").starts()
     };
     for pm in ["static", "ondemand", "dynamic"] {
         let sizes = format!("max_children = 1, max_requests = 2, {}", spare(1, 1, 1));
@@ -119,7 +119,8 @@ fn ondemand_compares_whole_seconds_of_the_clock() {
 #[test]
 fn ondemand_retires_nobody_while_its_eldest_worker_is_in_use() {
     let trace = "arrival_ms,io_ms 0,200 1,100 2,100 900,1 1900,1 2900,1 3900,1 4900,1";
-    let strategy = format!("{ONDEMAND}, process_idle_timeout = '1s', first_tick = '1s', clock_fraction = 0");
+    let strategy =
+        format!("{ONDEMAND}, process_idle_timeout = '1s', first_tick = '1s', clock_fraction = 0");
     let run = replay(trace, &strategy, "duration=5500ms; workers.pick=most-recent");
     assert_eq!((run.row.counts.spawned, run.row.counts.retired), (3, 0));
 }
@@ -142,7 +143,8 @@ fn java_starts_a_core_thread_though_another_is_idle() {
 fn java_shrinks_to_its_core_unless_that_times_out_too() {
     let mean = |more: &str| {
         let trace = "arrival_s,io_s 0,1 0,1 0,1 0,1";
-        replay(trace, &format!("{JAVA}{more}"), "duration=4s; queue.capacity=0").value("workers_mean")
+        replay(trace, &format!("{JAVA}{more}"), "duration=4s; queue.capacity=0")
+            .value("workers_mean")
     };
     assert_eq!(["", ", core_timeout = true"].map(mean), [3.0, 2.0]);
 }
@@ -179,6 +181,22 @@ fn the_first_tick_is_drawn_for_each_replication_unless_it_is_given() {
     assert_eq!(ticks(", first_tick = '250ms'"), [250.0]);
 }
 
+#[test]
+fn late_ticks_fall_ever_further_behind() {
+    let strategy = format!("{DYNAMIC}, {}, first_tick = 0, tick_period = '1003ms'", spare(1, 1, 1));
+    let run = replay("arrival_s,io_s 100,5 100,5", &strategy, "");
+    assert_eq!(run.starts(), [100_000.0, 100_300.0]);
+}
+
+#[test]
+fn forking_puts_off_apaches_next_tick_but_not_that_of_php_fpm() {
+    let starts = |server: &str| {
+        let strategy = format!("{server}, {}, first_tick = '1s'", spare(1, 1, 2));
+        replay("arrival_s,io_s 0,9 0,9 0,9", &strategy, "workers.create_time=10ms").starts()
+    };
+    assert_eq!([DYNAMIC, APACHE].map(starts), [[0.0, 1010.0, 2010.0], [0.0, 1010.0, 2020.0]]);
+}
+
 /// If every tick were played, this would take minutes.
 #[test]
 fn quiet_years_cost_nothing() {
@@ -208,7 +226,8 @@ fn the_built_in_scenario_shows_what_it_says() {
     let results = simulate(&built_in("real-servers", ""));
     assert_eq!(results.notes, [""; 0]);
     let rows: [Row; 5] = results.results.try_into().unwrap();
-    let [dynamic, ondemand, apache, java, tomcat] = rows.each_ref().map(|it| value(it, "wait_mean_s"));
+    let [dynamic, ondemand, apache, java, tomcat] =
+        rows.each_ref().map(|it| value(it, "wait_mean_s"));
     assert!(dynamic > apache && apache > 0.3 && java > 0.3 && ondemand.max(tomcat) < 0.005);
     assert_eq!(value(&rows[3], "queue_peak"), 100.0);
 }

@@ -20,12 +20,16 @@ const DIRECTIVES: [(&str, &str); 9] = [
     ("MaxRequestsPerChild", "max_connections_per_child"),
 ];
 /// Only the threaded MPMs know these.
-const THREADED: [&str; 4] = ["threadsperchild", "threadlimit", "minsparethreads", "maxsparethreads"];
+const THREADED: [&str; 4] =
+    ["threadsperchild", "threadlimit", "minsparethreads", "maxsparethreads"];
 /// By [`module_stem`].
 const OTHER_MPMS: [&str; 8] =
     ["event", "worker", "winnt", "netware", "mpmt_os2", "beos", "perchild", "peruser"];
 /// What `<IfVersion>` is compared with: the version whose rules are modelled.
 const VERSION: [u32; 3] = [2, 4, 72];
+/// Variables are left as they are beyond this many bytes of a line. It is far above any number or
+/// path, and keeps definitions that repeat each other from filling the memory.
+const LONGEST_EXPANSION: usize = 4096;
 
 /// Reads the settings of the prefork MPM. Also returns notes for the user.
 pub(crate) fn read_apache(
@@ -44,10 +48,10 @@ pub(crate) fn read_apache(
     reader.read(name, 0, &Scope { is_active: true, guess: None })?;
     let Reader { mut tree, directives, keeps_alive, .. } = reader;
     if directives.is_empty() {
-        tree.note(format!("{name} has no settings for prefork, so Apache's defaults apply."));
+        tree.notes.push(format!("{name} has no settings for prefork, so Apache's defaults apply."));
     }
     if let Some(place) = keeps_alive {
-        tree.note(format!(
+        tree.notes.push(format!(
             "with `KeepAlive On` ({place}) a worker stays with its client between requests. That \
              time is not modelled unless it is part of the work."
         ));
@@ -86,7 +90,8 @@ impl Reader<'_> {
             if let Some(tag) = line.strip_prefix("</") {
                 let tag = tag.split('>').next().unwrap_or(tag).trim();
                 if !sections.pop().is_some_and(|(open, _)| open.eq_ignore_ascii_case(tag)) {
-                    let cause = format!("{} does not match the section that is open", quoted(&line));
+                    let cause =
+                        format!("{} does not match the section that is open", quoted(&line));
                     let remedy = "close each section once, the innermost first";
                     return Err(InputError::new(cause).remedy(remedy).within(place));
                 }
@@ -94,9 +99,11 @@ impl Reader<'_> {
                 let (tag, test) = split_word(tag.rsplit_once('>').map_or(tag, |(tag, _)| tag));
                 sections.push((tag.to_owned(), self.enter(tag, test, scope, &place)));
             } else if !line.is_empty() && !line.starts_with('#') {
-                self.obey(&line, scope, &place, depth).map_err(|error| match error.has_place() {
-                    true => error,
-                    false => error.within(place),
+                self.obey(&line, scope, &place, depth).map_err(|error| {
+                    match error.has_place() {
+                        true => error,
+                        false => error.within(place),
+                    }
                 })?;
             }
         }
@@ -179,7 +186,9 @@ impl Reader<'_> {
                 let home = &self.tree.home;
                 self.roots = vec![home.clone(), home.join(".."), unquoted(rest).into()];
             }
-            "loadmodule" if OTHER_MPMS.contains(&module_stem(first)) => return Err(threaded(first)),
+            "loadmodule" if OTHER_MPMS.contains(&module_stem(first)) => {
+                return Err(threaded(first));
+            }
             "loadmodule" => _ = self.modules.insert(module_stem(first).to_owned()),
             include @ ("include" | "includeoptional") => {
                 let pattern = unquoted(rest);
@@ -204,19 +213,16 @@ impl Reader<'_> {
         let mut parts = line.split("${");
         let mut expanded = parts.next().unwrap_or_default().to_owned();
         for part in parts {
-            let defined = part.split_once('}').and_then(|(name, tail)| {
-                Some([self.variables.get(name)?.as_deref()?, tail])
-            });
-            let has_room = |[value, _]: &[&str; 2]| expanded.len() + value.len() < LONGEST_EXPANSION;
+            let defined = part
+                .split_once('}')
+                .and_then(|(name, tail)| Some([self.variables.get(name)?.as_deref()?, tail]));
+            let has_room =
+                |[value, _]: &[&str; 2]| expanded.len() + value.len() < LONGEST_EXPANSION;
             expanded.extend(defined.filter(has_room).unwrap_or(["${", part]));
         }
         expanded
     }
 }
-
-/// Variables are left as they are beyond this many bytes of a line. It is far above any number or
-/// path, and keeps definitions that repeat each other from filling the memory.
-const LONGEST_EXPANSION: usize = 4096;
 
 /// The lines, with each that ends in a backslash joined to the next, comments too.
 fn joined_lines(file: &File) -> impl Iterator<Item = (u32, String)> {
@@ -270,7 +276,8 @@ fn threaded(word: &str) -> InputError {
 fn refuse_mistakes(word: &str, rest: &str) -> Result<(), InputError> {
     let stem = word.split(['=', ':']).next().unwrap_or(word);
     let is_near = |name: &&str| {
-        name.len().abs_diff(stem.len()) <= 2 && strsim::osa_distance(&name.to_lowercase(), stem) <= 2
+        name.len().abs_diff(stem.len()) <= 2
+            && strsim::osa_distance(&name.to_lowercase(), stem) <= 2
     };
     let remedy = match DIRECTIVES.map(|(name, _)| name).into_iter().find(is_near) {
         Some(name) => format!("write `{name}`, a space and the number"),

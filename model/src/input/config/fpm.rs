@@ -118,7 +118,12 @@ impl Reader<'_> {
         files.iter().try_for_each(|file| self.read(file, depth + 1))
     }
 
-    fn set(&mut self, key: &str, value: &str, place: impl Fn() -> String) -> Result<(), InputError> {
+    fn set(
+        &mut self,
+        key: &str,
+        value: &str,
+        place: impl Fn() -> String,
+    ) -> Result<(), InputError> {
         let (name, key) = match DIRECTIVES.iter().find(|(name, _)| *name == key) {
             Some(&(name, Some(key))) => (name, key),
             None if ["pm.", "pm ", "pm_", "pm:"].iter().any(|start| key.starts_with(start)) => {

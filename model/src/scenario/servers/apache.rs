@@ -5,7 +5,7 @@ use crate::input::config::read_apache;
 use crate::scenario::WorkerKind;
 use crate::scenario::policies::Context;
 use crate::scenario::section::{Read, Section};
-use crate::scenario::values::{count, duration};
+use crate::scenario::values::count;
 use crate::strategy::{Policy, Prefork, SpareRules};
 
 pub(in crate::scenario) const APACHE_KEYS: &[&str] = &[
@@ -18,6 +18,7 @@ pub(in crate::scenario) const APACHE_KEYS: &[&str] = &[
     "max_connections_per_child",
     "listen_backlog",
     "first_tick",
+    "tick_period",
 ];
 
 /// A limit, and the words for it.
@@ -47,8 +48,8 @@ pub(in crate::scenario) fn apache_prefork(
     }
     settings.recycling("max_connections_per_child")?;
     settings.listen_backlog(511, count(1..=i32::MAX as u32))?;
-    let (first_tick, max_rate) = (settings.get("first_tick", duration)?, Prefork::MAX_RATE);
-    Ok(Policy::Prefork(SpareRules { start, min_spare, max_spare, max, max_rate, first_tick }))
+    let (ticks, max_rate) = (settings.ticks()?, Prefork::MAX_RATE);
+    Ok(Policy::Prefork(SpareRules { start, min_spare, max_spare, max, max_rate, ticks }))
 }
 
 /// The value of `key`, brought within its bounds: with a note, unless it was only the default.

@@ -26,6 +26,7 @@ pub(in crate::scenario) const PHP_FPM_KEYS: &[&str] = &[
     "max_requests",
     "listen_backlog",
     "first_tick",
+    "tick_period",
     "clock_fraction",
 ];
 const DYNAMIC_KEYS: &[&str] =
@@ -52,7 +53,8 @@ pub(in crate::scenario) fn php_fpm(
     if !settings.is_stated("config") {
         settings.note_ignored(&["pool"], "without `config`");
     }
-    let modes = [("static", Mode::Static), ("dynamic", Mode::Dynamic), ("ondemand", Mode::Ondemand)];
+    let modes =
+        [("static", Mode::Static), ("dynamic", Mode::Dynamic), ("ondemand", Mode::Ondemand)];
     let mode = settings.require("pm", "\"dynamic\"", one_of(&modes))?;
     let name = modes[mode as usize].0;
     settings.resolve("pm", name);
@@ -60,7 +62,7 @@ pub(in crate::scenario) fn php_fpm(
     let (policy, ignored) = match mode {
         Mode::Static => (
             Policy::Fixed(Fixed { size: max }),
-            [DYNAMIC_KEYS, ONDEMAND_KEYS, &["first_tick"]].concat(),
+            [DYNAMIC_KEYS, ONDEMAND_KEYS, &["first_tick", "tick_period"]].concat(),
         ),
         Mode::Dynamic => (dynamic(settings, max)?, ONDEMAND_KEYS.to_vec()),
         Mode::Ondemand => (ondemand(settings, max)?, DYNAMIC_KEYS.to_vec()),
@@ -92,7 +94,9 @@ fn dynamic(settings: &mut Settings<'_, '_, '_, '_>, max: u32) -> Read<Policy> {
         if low > high {
             return Err(settings.problem(
                 if high_key == "start_servers" { high_key } else { low_key },
-                format!("PHP-FPM will not start with `{low_key}` ({low}) above `{high_key}` ({high})"),
+                format!(
+                    "PHP-FPM will not start with `{low_key}` ({low}) above `{high_key}` ({high})"
+                ),
                 format!("lower `{low_key}` or raise `{high_key}`"),
             ));
         }
@@ -111,8 +115,8 @@ fn dynamic(settings: &mut Settings<'_, '_, '_, '_>, max: u32) -> Read<Policy> {
         let key = settings.mention("max_spare_servers");
         settings.note(&format!("{key} equals `max_children`, so the pool never shrinks."));
     }
-    let first_tick = settings.get("first_tick", duration)?;
-    Ok(Policy::FpmDynamic(SpareRules { start, min_spare, max_spare, max, max_rate, first_tick }))
+    let ticks = settings.ticks()?;
+    Ok(Policy::FpmDynamic(SpareRules { start, min_spare, max_spare, max, max_rate, ticks }))
 }
 
 fn ondemand(settings: &mut Settings<'_, '_, '_, '_>, max: u32) -> Read<Policy> {
@@ -122,7 +126,7 @@ fn ondemand(settings: &mut Settings<'_, '_, '_, '_>, max: u32) -> Read<Policy> {
     Ok(Policy::FpmOndemand(OndemandRules {
         max,
         idle_timeout,
-        first_tick: settings.get("first_tick", duration)?,
+        ticks: settings.ticks()?,
         clock_fraction: fraction.map(|fraction| whole(fraction * SECOND as f64)),
     }))
 }

@@ -11,7 +11,9 @@ use crate::scenario::WorkerKind;
 use crate::scenario::policies::Context;
 use crate::scenario::section::{Parser, Problem, Read, Section};
 use crate::scenario::source::Inputs;
-use crate::scenario::values::{count, text};
+use crate::scenario::values::{count, duration, text};
+use crate::strategy::Ticks;
+use crate::time::SECOND;
 
 /// Each setting that is used is written to the table, which becomes the row's `settings`.
 pub(super) struct Settings<'a, 's, 'c, 'f> {
@@ -55,8 +57,10 @@ impl<'a, 's, 'c, 'f> Settings<'a, 's, 'c, 'f> {
         let Some(line) = self.file.get(key) else { return self.section.get(key, parse) };
         let value = Value::from(line.value.as_str());
         let parsed = match line.value.contains("${") {
-            true => Err(InputError::new(format!("{} needs the server's environment", line.quoted()))
-                .remedy(format!("set `{key}` in the scenario, which overrides the file"))),
+            true => {
+                Err(InputError::new(format!("{} needs the server's environment", line.quoted()))
+                    .remedy(format!("set `{key}` in the scenario, which overrides the file")))
+            }
             false => parse(&value),
         };
         let parsed = parsed.map_err(|error| self.locate(key, error))?;
@@ -125,6 +129,16 @@ impl<'a, 's, 'c, 'f> Settings<'a, 's, 'c, 'f> {
     /// The value of `table.key` in this strategy's own table.
     pub fn own(&self, table: &str, key: &str) -> Option<&Value> {
         self.section.table.get(table)?.get(key)
+    }
+
+    /// Reads `first_tick` and `tick_period`.
+    pub fn ticks(&self) -> Read<Ticks> {
+        let period = self.section.get("tick_period", duration)?.unwrap_or(SECOND);
+        if !(SECOND..=2 * SECOND).contains(&period) {
+            let cause = "the server sleeps for a second between ticks, and wakes a little late";
+            return Err(self.section.problem("tick_period", cause, "give a time from 1s to 2s"));
+        }
+        Ok(Ticks { first: self.section.get("first_tick", duration)?, period })
     }
 
     /// Reads `key`, the server's name for `workers.max_requests`. Less than 1 is no limit.
