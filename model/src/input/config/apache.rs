@@ -27,6 +27,9 @@ const OTHER_MPMS: [&str; 8] =
     ["event", "worker", "winnt", "netware", "mpmt_os2", "beos", "perchild", "peruser"];
 /// What `<IfVersion>` is compared with: the version whose rules are modelled.
 const VERSION: [u32; 3] = [2, 4, 72];
+/// Variables are left as they are beyond this many bytes of a line. It is far above any number or
+/// path, and keeps definitions that repeat each other from filling the memory.
+const LONGEST_EXPANSION: usize = 4096;
 
 /// Reads the settings of the prefork MPM. Also returns notes for the user.
 pub(crate) fn read_apache(
@@ -45,10 +48,10 @@ pub(crate) fn read_apache(
     reader.read(name, 0, &Scope { is_active: true, guess: None })?;
     let Reader { mut tree, directives, keeps_alive, .. } = reader;
     if directives.is_empty() {
-        tree.note(format!("{name} has no settings for prefork, so Apache's defaults apply."));
+        tree.notes.push(format!("{name} has no settings for prefork, so Apache's defaults apply."));
     }
     if let Some(place) = keeps_alive {
-        tree.note(format!(
+        tree.notes.push(format!(
             "with `KeepAlive On` ({place}) a worker stays with its client between requests. That \
              time is not modelled unless it is part of the work."
         ));
@@ -220,10 +223,6 @@ impl Reader<'_> {
         expanded
     }
 }
-
-/// Variables are left as they are beyond this many bytes of a line. It is far above any number or
-/// path, and keeps definitions that repeat each other from filling the memory.
-const LONGEST_EXPANSION: usize = 4096;
 
 /// The lines, with each that ends in a backslash joined to the next, comments too.
 fn joined_lines(file: &File) -> impl Iterator<Item = (u32, String)> {

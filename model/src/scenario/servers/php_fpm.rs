@@ -26,6 +26,7 @@ pub(in crate::scenario) const PHP_FPM_KEYS: &[&str] = &[
     "max_requests",
     "listen_backlog",
     "first_tick",
+    "tick_period",
     "clock_fraction",
 ];
 const DYNAMIC_KEYS: &[&str] =
@@ -61,7 +62,7 @@ pub(in crate::scenario) fn php_fpm(
     let (policy, ignored) = match mode {
         Mode::Static => (
             Policy::Fixed(Fixed { size: max }),
-            [DYNAMIC_KEYS, ONDEMAND_KEYS, &["first_tick"]].concat(),
+            [DYNAMIC_KEYS, ONDEMAND_KEYS, &["first_tick", "tick_period"]].concat(),
         ),
         Mode::Dynamic => (dynamic(settings, max)?, ONDEMAND_KEYS.to_vec()),
         Mode::Ondemand => (ondemand(settings, max)?, DYNAMIC_KEYS.to_vec()),
@@ -114,8 +115,8 @@ fn dynamic(settings: &mut Settings<'_, '_, '_, '_>, max: u32) -> Read<Policy> {
         let key = settings.mention("max_spare_servers");
         settings.note(&format!("{key} equals `max_children`, so the pool never shrinks."));
     }
-    let first_tick = settings.get("first_tick", duration)?;
-    Ok(Policy::FpmDynamic(SpareRules { start, min_spare, max_spare, max, max_rate, first_tick }))
+    let ticks = settings.ticks()?;
+    Ok(Policy::FpmDynamic(SpareRules { start, min_spare, max_spare, max, max_rate, ticks }))
 }
 
 fn ondemand(settings: &mut Settings<'_, '_, '_, '_>, max: u32) -> Read<Policy> {
@@ -125,7 +126,7 @@ fn ondemand(settings: &mut Settings<'_, '_, '_, '_>, max: u32) -> Read<Policy> {
     Ok(Policy::FpmOndemand(OndemandRules {
         max,
         idle_timeout,
-        first_tick: settings.get("first_tick", duration)?,
+        ticks: settings.ticks()?,
         clock_fraction: fraction.map(|fraction| whole(fraction * SECOND as f64)),
     }))
 }
