@@ -91,7 +91,7 @@ fn a_master_forks_on_its_ticks_and_ends_when_the_run_drains() {
         [("kind = 'php-fpm', pm = 'dynamic', max_children = 9", 2), ("kind = 'apache-prefork'", 3)]
     {
         let rest = format!(
-            "work.io = '1200ms'\nstrategy = [{{ {server}, start_servers = 1, min_spare_servers = 1, \
+            "work.io = '1500ms'\nstrategy = [{{ {server}, start_servers = 1, min_spare_servers = 1, \
              max_spare_servers = 8, first_tick = '250ms' }}]"
         );
         on_every_driver(&at_once(2, &rest), |Played { row, requests }| {
