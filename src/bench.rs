@@ -2,18 +2,21 @@
 
 mod notes;
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use poolsim_bench_harness::{
-    Error, Progress, RunOptions, Work, calibrate, check_cpus, describe_host, measure,
+    Control, Error, Progress, RunOptions, Work, calibrate, check_cpus, check_work, describe_host,
+    measure,
 };
 use poolsim_model::calibration::Calibration;
+use poolsim_model::layout::Layout;
 use poolsim_model::random::Rng;
 use poolsim_model::recorder::RequestRecord;
 use poolsim_model::results::{Backend, Row};
-use poolsim_model::scenario::WorkerKind;
-use poolsim_model::{Results, Scenario, Summary, Trial, differences};
+use poolsim_model::scenario::{Contender, WorkerKind};
+use poolsim_model::{InputError, Results, Scenario, Stop, Summary, Trial, differences};
 use poolsim_sim::simulate_trial;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
@@ -31,11 +34,20 @@ pub struct BenchOptions {
     pub work: Work,
     /// The longest that one run may take. By default, several times its simulated length.
     pub deadline: Option<Duration>,
+    /// The folder in which a pipeline's logs are kept, each run's in a folder of its own.
+    pub logs: Option<PathBuf>,
 }
 
 impl Default for BenchOptions {
     fn default() -> Self {
-        Self { on: Vec::new(), runs: 3, calibration: None, work: Work::Synthetic, deadline: None }
+        Self {
+            on: Vec::new(),
+            runs: 3,
+            calibration: None,
+            work: Work::Synthetic,
+            deadline: None,
+            logs: None,
+        }
     }
 }
 
@@ -66,7 +78,8 @@ pub struct Bench<'a> {
     scenario: &'a Scenario,
     options: BenchOptions,
     calibration: Calibration,
-    trials: Vec<Trial<'a>>,
+    trials: Vec<(&'a Contender, WorkerKind)>,
+    control: Option<&'a Control>,
     /// Each trial once, in shuffled order, then each again: a drift of the host favours none.
     schedule: Vec<PlannedRun>,
     interrupt: Option<&'a AtomicBool>,
@@ -93,22 +106,31 @@ impl<'a> Bench<'a> {
     /// Checks that this host can run `scenario`, calibrates, and plans the runs.
     pub fn prepare(scenario: &'a Scenario, mut options: BenchOptions) -> Result<Self, Error> {
         check_cpus(&scenario.machine)?;
-        let calibration = options.calibration.take().map_or_else(calibrate, Ok)?;
         let mut trials = Vec::new();
         for contender in &scenario.contenders {
             let is_wanted = |kind: &WorkerKind| match (&options.on[..], &options.work) {
+                (_, Work::Synthetic) if is_server(contender) && *kind == WorkerKind::Thread => {
+                    false
+                }
                 ([], Work::Closure(_)) => *kind == WorkerKind::Thread,
                 ([], _) => contender.workers.kind.is_none_or(|own| own == *kind),
                 (listed, _) => listed.contains(kind),
             };
             let kinds = [WorkerKind::Thread, WorkerKind::Process].into_iter().filter(is_wanted);
-            trials.extend(
-                kinds.map(|kind| Trial::new(scenario, contender, kind, Some(&calibration))),
-            );
+            for kind in kinds {
+                check_work(&Trial::new(scenario, contender, kind, None), &options.work)?;
+                trials.push((contender, kind));
+            }
         }
+        if trials.is_empty() {
+            let error = InputError::new("a job server's workers are processes");
+            return Err(error.remedy("measure it with --on process").into());
+        }
+        let calibration = options.calibration.take().map_or_else(calibrate, Ok)?;
         let lengths: Vec<_> = trials
             .iter()
-            .map(|trial| simulate_trial(trial, options.runs, None, &|| ()).series("makespan_s"))
+            .map(|&(contender, kind)| Trial::new(scenario, contender, kind, Some(&calibration)))
+            .map(|trial| simulate_trial(&trial, options.runs, None, &|| ()).series("makespan_s"))
             .collect();
         let at_least = Duration::from_nanos(scenario.workload.duration.unwrap_or(0));
         let mut rng = Rng::seed_from_u64(scenario.workload.seed);
@@ -128,6 +150,7 @@ impl<'a> Bench<'a> {
             calibration,
             trials,
             schedule,
+            control: None,
             interrupt: None,
             on_progress: None,
             per_request: None,
@@ -148,6 +171,13 @@ impl<'a> Bench<'a> {
     #[must_use]
     pub fn interrupted_by(self, flag: &'a AtomicBool) -> Self {
         Self { interrupt: Some(flag), ..self }
+    }
+
+    /// Makes each job server reachable through `control` while it runs. It then has no deadline but
+    /// a stated one, and once it is told to stop, no more runs follow.
+    #[must_use]
+    pub fn controlled_by(self, control: &'a Control) -> Self {
+        Self { control: Some(control), ..self }
     }
 
     /// Calls `show` as each run begins, and about 8 times a second.
@@ -173,6 +203,9 @@ impl<'a> Bench<'a> {
             let early_end = match self.run_once(done, planned, &mut measured[planned.trial]) {
                 Err(error) if done == 0 => return Err(error),
                 Err(error) => Some(format!("The measurement ended early: {error}.")),
+                Ok(()) if self.control.is_some_and(Control::is_stopped) => {
+                    Some("The server was told to stop.".to_owned())
+                }
                 Ok(()) => {
                     self.is_interrupted().then(|| "The measurement was interrupted.".to_owned())
                 }
@@ -182,15 +215,26 @@ impl<'a> Bench<'a> {
                 break;
             }
         }
+        let mut sink = self.per_request.take();
         let rows: Vec<_> = (0..)
             .zip(measured)
-            .flat_map(|(trial, measured)| self.rows(trial, measured))
+            .flat_map(|(trial, measured)| self.rows(trial, measured, &mut sink))
             .flatten()
             .collect();
         results.differences = differences(rows.iter().map(|(row, summary)| (row, summary)));
         results.results = rows.into_iter().map(|(row, _)| row).collect();
         results.notes.extend(notes::on_method(self.scenario, &self.options.work, &results.results));
         Ok(results)
+    }
+
+    fn trial(&self, index: usize) -> Trial<'_> {
+        let (contender, kind) = self.trials[index];
+        Trial::new(self.scenario, contender, kind, Some(&self.calibration))
+    }
+
+    /// Counted from 1.
+    fn place_of(&self, contender: &Contender) -> usize {
+        1 + self.scenario.contenders.iter().take_while(|other| other.name != contender.name).count()
     }
 
     fn is_interrupted(&self) -> bool {
@@ -203,11 +247,12 @@ impl<'a> Bench<'a> {
         planned: &PlannedRun,
         measured: &mut Measured,
     ) -> Result<(), Error> {
-        if measured.summary.as_ref().is_some_and(|earlier| earlier.stop().is_some()) {
+        let earlier_stop = measured.summary.as_ref().and_then(Summary::stop);
+        if earlier_stop.is_some_and(|stop| *stop != Stop::Commanded) {
             // What stopped one run would stop the next.
             return Ok(());
         }
-        let trial = &self.trials[planned.trial];
+        let trial = &self.trial(planned.trial);
         let before: Duration = self.schedule[..runs_done].iter().map(|run| run.expected).sum();
         let total = self.expected_time().max(Duration::from_nanos(1));
         let show = |run: &Progress| {
@@ -222,9 +267,19 @@ impl<'a> Bench<'a> {
         };
         let mut requests = Vec::new();
         let mut keep = |record| requests.push((planned.replication, record));
+        let control = self.control.filter(|_| is_server(trial.contender));
+        let run_name = format!(
+            "strategy-{}-{}-run-{}",
+            self.place_of(trial.contender),
+            trial.kind.name(),
+            planned.replication + 1
+        );
+        let logs = self.options.logs.as_ref().map(|folder| folder.join(run_name));
         let options = RunOptions {
+            control,
+            logs: logs.as_deref(),
             work: self.options.work.clone(),
-            deadline: self.options.deadline.or(Some(generous)),
+            deadline: self.options.deadline.or(control.is_none().then_some(generous)),
             interrupt: self.interrupt,
             on_progress: Some(&show),
             per_request: self.per_request.is_some().then_some(&mut keep),
@@ -247,9 +302,14 @@ impl<'a> Bench<'a> {
     }
 
     /// The simulated and the real row of a trial, if it was run at all.
-    fn rows(&mut self, trial: usize, measured: Measured) -> Option<[(Row, Summary); 2]> {
-        let (trial, real) = (&self.trials[trial], measured.summary?);
-        let simulated = match &mut self.per_request {
+    fn rows(
+        &self,
+        trial: usize,
+        measured: Measured,
+        sink: &mut Option<Sink<'_>>,
+    ) -> Option<[(Row, Summary); 2]> {
+        let (trial, real) = (&self.trial(trial), measured.summary?);
+        let simulated = match sink {
             None => simulate_trial(trial, measured.runs, None, &|| ()),
             Some(sink) => {
                 let mut as_simulated =
@@ -274,4 +334,8 @@ impl<'a> Bench<'a> {
         }
         Some([(simulated.row(trial, Backend::Sim), simulated), (real_row, real)])
     }
+}
+
+fn is_server(contender: &Contender) -> bool {
+    matches!(contender.layout, Layout::JobServer(_))
 }

@@ -24,11 +24,16 @@ macro_rules! builtin {
 }
 
 /// All of them, in the order in which they are best read.
-pub const ALL: [Builtin; 5] = [
+pub const ALL: [Builtin; 10] = [
     builtin!("flash-crowd"),
     builtin!("memory-budget"),
     builtin!("build-graph", "build-graph.csv"),
     builtin!("retry-storm"),
+    builtin!("real-servers"),
+    builtin!("three-stage"),
+    builtin!("boss-workers"),
+    builtin!("dispatcher"),
+    builtin!("own-queues"),
     builtin!("starter"),
 ];
 

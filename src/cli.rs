@@ -4,6 +4,7 @@ mod arguments;
 mod bench;
 mod calibrate;
 mod check;
+mod ctl;
 mod failure;
 mod files;
 mod new;
@@ -39,9 +40,10 @@ impl Command {
             Self::Run(common) => run::run(&common)?,
             Self::Bench(arguments) => return bench::bench(&arguments, exits_at_once),
             Self::Report { files, output } => report(&files, &output)?,
+            Self::Ctl(arguments) => ctl::ctl(&arguments)?,
             Self::List => list()?,
             Self::Check(scenario) => check::check(&scenario)?,
-            Self::New { file, like } => new::new(file.as_deref(), &like)?,
+            Self::New(arguments) => new::new(&arguments)?,
             Self::Calibrate { out, format } => calibrate::calibrate(out, format)?,
         }
         Ok(Exit::Done)
@@ -65,7 +67,7 @@ fn list() -> Outcome<()> {
     let mut listing = String::new();
     for builtin in builtin::ALL {
         let description = builtin.source().load(&[])?.description.unwrap_or_default();
-        listing += &format!("{:<14} {description}\n", builtin.name);
+        listing += &format!("{:<16} {description}\n", builtin.name);
     }
     print(&listing)
 }

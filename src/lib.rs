@@ -16,6 +16,7 @@
 
 mod bench;
 pub mod builtin;
+pub mod job_server;
 
 pub use bench::{Bench, BenchOptions, BenchProgress};
 pub use poolsim_bench_harness::{Error, Progress, Work, calibrate};

@@ -138,7 +138,11 @@ impl Mailbox {
 impl Board {
     /// A new board, and the file through which other processes can map it. Its `annex` has this many
     /// bytes, and begins with `preface`.
-    pub fn create(between_processes: bool, preface: &[u8], annex: usize) -> io::Result<(Self, File)> {
+    pub fn create(
+        between_processes: bool,
+        preface: &[u8],
+        annex: usize,
+    ) -> io::Result<(Self, File)> {
         let file = File::from(memfd_create("poolsim", MemfdFlags::CLOEXEC)?);
         file.set_len((size_of::<Layout>() + annex) as u64)?;
         file.write_all_at(preface, size_of::<Layout>() as u64)?;

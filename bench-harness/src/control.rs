@@ -67,7 +67,9 @@ impl Control {
         let listener = match UnixListener::bind_addr(&address(name)?) {
             Err(error) if error.kind() == io::ErrorKind::AddrInUse => {
                 let cause = format!("a running server already has the name `{name}`");
-                return Err(InputError::new(cause).remedy("choose another name, or stop that server").into());
+                return Err(InputError::new(cause)
+                    .remedy("choose another name, or stop that server")
+                    .into());
             }
             other => Arc::new(other.map_err(failed_to("open the control socket"))?),
         };
@@ -156,7 +158,9 @@ impl Shared {
             command.check(&server.settings).map_err(|error| error.to_string())?;
             server.site.board.bell().ring();
         } else if matches!(command, Command::Processes(_) | Command::Kill(_)) {
-            return Err("the server has no processes yet; try again once `status` says running".into());
+            return Err(
+                "the server has no processes yet; try again once `status` says running".into()
+            );
         }
         desk.is_stopped |= command == Command::Stop;
         desk.commands.push_back(command);
@@ -182,7 +186,12 @@ pub fn control(name: &str, command: Option<Command>) -> Result<Option<Status>, E
     match ask(&address(name)?) {
         Ok(Ok(status)) => Ok(Some(status)),
         Ok(Err(refusal)) => Err(InputError::new(refusal).into()),
-        Err(error) if [ConnectionRefused, ConnectionReset, BrokenPipe, UnexpectedEof].contains(&error.kind()) => Ok(None),
+        Err(error)
+            if [ConnectionRefused, ConnectionReset, BrokenPipe, UnexpectedEof]
+                .contains(&error.kind()) =>
+        {
+            Ok(None)
+        }
         Err(error) => Err(failed_to("reach the server")(error)),
     }
 }

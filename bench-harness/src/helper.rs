@@ -181,7 +181,9 @@ impl Nursery<'_> {
     fn obey(&mut self, word: u32) {
         if word & KILL == 0 {
             self.wanted.push_back(word);
-        } else if let Some((&child, _)) = self.children.iter().find(|(_, slot)| **slot | KILL == word) {
+        } else if let Some((&child, _)) =
+            self.children.iter().find(|(_, slot)| **slot | KILL == word)
+        {
             _ = process::kill_process(child, Signal::KILL);
         }
     }

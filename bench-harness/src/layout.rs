@@ -67,7 +67,8 @@ pub(crate) fn measure<'a>(
         Layout::Pool => unreachable!("a pool has its own supervisor"),
     };
     let seed = Seed::new(trial.scenario.workload.seed, replication);
-    let brief = Brief::new(duty, seed, Feed::new(trial, replication).producers(), trial.worker_limit);
+    let brief =
+        Brief::new(duty, seed, Feed::new(trial, replication).producers(), trial.worker_limit);
     let (site, file) = Site::open(brief, trial.kind == WorkerKind::Process)?;
     let sink = per_request.map(|sink| sink as _);
     let (overseer, _link) = match &trial.contender.layout {
@@ -100,7 +101,8 @@ pub(crate) fn serve<D: Data>(
     let overseer = Overseer::of_own_server(settings, site.memory::<D>(settings));
     let _link = control.map(|control| control.link::<D>(&site, *settings));
     let steward = Steward::new(&site, overseer, None, control);
-    let overseer = site.run(steward, (file, Orders::default(), false), &Placement::last(None), watch)?;
+    let overseer =
+        site.run(steward, (file, Orders::default(), false), &Placement::last(None), watch)?;
     Ok((site.clone(), overseer.stop_reason().cloned()))
 }
 
@@ -148,7 +150,8 @@ impl Site {
             process.pid = Some(pid).filter(|&pid| pid != 0);
         }
         let pid = |seat| Some(self.board.mailbox(seat).pid.load(Relaxed)).filter(|&pid| pid != 0);
-        (status.distributor_pid, status.rollup_pid) = (pid(job_server::DISTRIBUTOR), pid(job_server::ROLLUP));
+        (status.distributor_pid, status.rollup_pid) =
+            (pid(job_server::DISTRIBUTOR), pid(job_server::ROLLUP));
         status
     }
 
@@ -164,7 +167,8 @@ impl Site {
         orders.brief = Some(self.brief.clone());
         let (creator, nursery) =
             on_new_thread(&placement.spare, || Creator::start(self.clone(), file, orders, execs))?;
-        let ran = placement.aside(|| watch.over(&**self, nursery.as_ref(), || steward.run(creator)));
+        let ran =
+            placement.aside(|| watch.over(&**self, nursery.as_ref(), || steward.run(creator)));
         drop(nursery);
         // Each of the run's threads holds the site.
         clock::wait_a_while_for(|| Arc::strong_count(self) == holders);

@@ -53,16 +53,22 @@ pub struct Served<D: Data> {
 
 /// Runs a job server until it has no more jobs or is told to stop. A fatal error of a role, or a
 /// death that the settings do not allow for, is [`Error::Failed`].
-pub fn serve<A: Application>(application: &A, options: ServeOptions<'_>) -> Result<Served<A>, Error> {
+pub fn serve<A: Application>(
+    application: &A,
+    options: ServeOptions<'_>,
+) -> Result<Served<A>, Error> {
     let ServeOptions { settings, control, interrupt } = options;
     settings.check().map_err(|(_, error)| error)?;
     let capacity = Capacity::read();
     let words = Shape::of::<A>(&settings).words();
     if settings.seats() > capacity.workers || 8 * words as u64 > capacity.memory {
         let cause = "this host cannot spare the server's processes and shared memory";
-        return Err(InputError::new(cause).remedy("lower `max_processes`, `slots` or `max_jobs`").into());
+        return Err(InputError::new(cause)
+            .remedy("lower `max_processes`, `slots` or `max_jobs`")
+            .into());
     }
-    let application = serde_json::to_string(application).map_err(failed_to("send the application"))?;
+    let application =
+        serde_json::to_string(application).map_err(failed_to("send the application"))?;
     let entry = (play::<A> as Entry as usize).wrapping_sub(anchor());
     let duty = Duty::Own(OwnRoles { settings, words, entry, application });
     let resident = ResidentMemory::new(true);
@@ -103,7 +109,8 @@ impl OwnRoles {
         _ = rustix::stdio::dup2_stdout(std::io::stderr().as_fd());
         // SAFETY: `serve` measured this distance to an `Entry` in the same program file, which is
         // loaded as one piece, and wrote it into memory that only its own processes have.
-        let entry = unsafe { std::mem::transmute::<usize, Entry>(anchor().wrapping_add(self.entry)) };
+        let entry =
+            unsafe { std::mem::transmute::<usize, Entry>(anchor().wrapping_add(self.entry)) };
         entry(hand, self);
     }
 }

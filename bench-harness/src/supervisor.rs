@@ -147,7 +147,6 @@ impl Office {
             if clock::now() < alarm { bell.wait(alarm) } else { bell.reset() }
         }
     }
-
 }
 
 impl Reception for Office {
@@ -186,9 +185,11 @@ impl Watched for Office {
         }
         let of = |supervisor: &mut Supervisor<'_>| {
             let (pool, epoch) = (supervisor.core.pool(), supervisor.crew.epoch);
-            let now = if supervisor.awaited.is_some() { 0 } else { clock::now().saturating_sub(epoch) };
+            let now =
+                if supervisor.awaited.is_some() { 0 } else { clock::now().saturating_sub(epoch) };
             let (workers, busy, queued) = (pool.workers(), pool.busy(), pool.queued());
-            let progress = Progress { workers, busy, queued, ..Progress::of(now, supervisor.core.recorder()) };
+            let progress =
+                Progress { workers, busy, queued, ..Progress::of(now, supervisor.core.recorder()) };
             (progress, supervisor.crew.seats.len() as u32)
         };
         self.visit(of).unwrap_or_default()

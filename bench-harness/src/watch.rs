@@ -50,10 +50,12 @@ impl Watch<'_> {
                 supervise()
             };
             let thread = thread::Builder::new().name("pool-supervisor".into());
-            let thread = thread.spawn_scoped(scope, supervise).map_err(failed_to("start a thread"))?;
+            let thread =
+                thread.spawn_scoped(scope, supervise).map_err(failed_to("start a thread"))?;
             while ended.recv_timeout(PAUSE) == Err(mpsc::RecvTimeoutError::Timeout) {
                 let (progress, slots) = run.progress();
-                self.resident.sample((0..slots).map(|slot| run.board().mailbox(slot).pid.load(Relaxed)));
+                self.resident
+                    .sample((0..slots).map(|slot| run.board().mailbox(slot).pid.load(Relaxed)));
                 self.on_progress.inspect(|show| show(&progress));
                 if let Some(reason) = self.reason_to_stop(began, nursery) {
                     run.stop(reason);
@@ -66,8 +68,12 @@ impl Watch<'_> {
     fn reason_to_stop(&self, began: Instant, nursery: Option<&Nursery>) -> Option<String> {
         if self.interrupt.is_some_and(|flag| flag.load(Relaxed)) {
             Some("the run was interrupted".to_owned())
-        } else if let Some(deadline) = self.deadline.filter(|&deadline| began.elapsed() > deadline) {
-            Some(format!("the run passed its deadline of {}", format_seconds(deadline.as_secs_f64())))
+        } else if let Some(deadline) = self.deadline.filter(|&deadline| began.elapsed() > deadline)
+        {
+            Some(format!(
+                "the run passed its deadline of {}",
+                format_seconds(deadline.as_secs_f64())
+            ))
         } else if nursery.is_some_and(Nursery::has_ended) {
             Some("the process that creates the workers was killed".to_owned())
         } else {

@@ -115,7 +115,9 @@ impl<'a> Worker<'a> {
         }
         let (mailbox, brief) = (board.mailbox(slot), orders.brief.as_deref());
         let (post, _) = mailbox.post();
-        let own_memory = Region::new(brief.map_or(orders.memory, |brief| brief.worker_memory(post, orders.memory)))?;
+        let own_memory = Region::new(
+            brief.map_or(orders.memory, |brief| brief.worker_memory(post, orders.memory)),
+        )?;
         let mut worker = Self {
             board,
             slot,

@@ -120,7 +120,16 @@ impl Calibration {
             ]
         });
         let of_queues = [read.thread_queues, read.process_queues].into_iter().flat_map(|of| {
-            [of.operation_s, of.contention_s, of.wake_idle_s, of.wake_busy_s, of.resume_s, of.useless_s, of.latency_s, of.log_s]
+            [
+                of.operation_s,
+                of.contention_s,
+                of.wake_idle_s,
+                of.wake_busy_s,
+                of.resume_s,
+                of.useless_s,
+                of.latency_s,
+                of.log_s,
+            ]
         });
         let others = [
             read.switch_s,

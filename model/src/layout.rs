@@ -143,7 +143,14 @@ pub enum Event {
     Resized,
     /// The request `id`, for `addressee`, has its `outcome`. Its first work began at `start`. It
     /// counts as this worker's, or as that of the seat it was `done_by`.
-    Ended { id: u64, arrival: Nanos, start: Nanos, addressee: u32, done_by: Option<NonZeroU32>, outcome: Outcome },
+    Ended {
+        id: u64,
+        arrival: Nanos,
+        start: Nanos,
+        addressee: u32,
+        done_by: Option<NonZeroU32>,
+        outcome: Outcome,
+    },
     /// It met something that must end the run.
     Fault(Fault),
     /// It is about to exit in good order.

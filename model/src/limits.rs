@@ -48,9 +48,15 @@ pub const SERVER_JOBS: u32 = 100_000;
 pub const RETRIES: u16 = 1_000;
 /// Largest scenario file, in bytes.
 pub const SCENARIO_BYTES: u64 = 16 << 20;
+/// Most bytes in a server's configuration, with all that it includes.
+pub const CONFIG_BYTES: usize = 64 << 20;
+/// Most files in a server's configuration.
+pub const CONFIG_FILES: usize = 100_000;
 /// Largest results or calibration file, in bytes.
 pub const RESULTS_BYTES: u64 = 256 << 20;
 /// Most rows in a trace, rate or sample file.
 pub const ROWS: usize = 100_000_000;
 /// Longest line in a trace, rate or sample file, in bytes.
 pub const LINE_BYTES: usize = 4 << 20;
+/// Longest format string of an access log, in bytes.
+pub const LOG_FORMAT_BYTES: usize = 64 << 10;

@@ -183,7 +183,8 @@ impl Pipeline {
 
     /// Whether replications differ on the same arrivals.
     pub fn is_random(&self) -> bool {
-        let mut work = self.plan.stages.iter().flat_map(|it| it.message_work.iter().chain(&it.batch_work));
+        let mut work =
+            self.plan.stages.iter().flat_map(|it| it.message_work.iter().chain(&it.batch_work));
         let has_jitter = |stage: &Stage| stage.contender().is_random();
         self.plan.producers.picks_at_random
             || work.any(Distribution::is_random)

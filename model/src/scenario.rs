@@ -10,6 +10,7 @@ mod overrides;
 mod policies;
 mod read;
 mod section;
+mod servers;
 mod source;
 mod stages;
 mod values;
@@ -92,6 +93,8 @@ pub struct WorkerRules {
     pub memory: u64,
     /// Which idle worker gets a request.
     pub pick: Pick,
+    /// Whether the scenario sets `pick`. If not, a kind of strategy may.
+    pub is_pick_stated: bool,
     /// A worker exits after this many requests,
     pub max_requests: Option<u64>,
     /// plus a number of its own from 0 to this.
@@ -134,6 +137,8 @@ pub enum Pick {
 pub struct QueueRules {
     /// The most requests queued.
     pub capacity: Option<usize>,
+    /// Whether the scenario sets `capacity`, if only to lift it. If not, a kind of strategy may.
+    pub is_capacity_stated: bool,
     /// Who is served next.
     pub order: Order,
     /// Whether a full queue drops its oldest request to take a new one.
@@ -212,8 +217,12 @@ impl Scenario {
         let (workers, queue, clients) = self.shared_rules;
         let policy = Policy::Custom(Arc::new(move || Box::new(make())));
         let settings = Map::from_iter([("kind".to_owned(), "custom".into())]);
-        let mut contender =
-            Contender { settings, queue, clients, ..Contender::new(name.to_owned(), policy, workers) };
+        let mut contender = Contender {
+            settings,
+            queue,
+            clients,
+            ..Contender::new(name.to_owned(), policy, workers)
+        };
         if let Some(Layout::Pipeline(first)) = self.contenders.first().map(|first| &first.layout) {
             let mut pipeline = crate::pipeline::Pipeline::clone(first);
             for (stage, plan) in pipeline.stages.iter_mut().zip(&mut pipeline.plan.stages) {

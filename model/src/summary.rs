@@ -46,7 +46,10 @@ impl Summary {
         Self {
             figures: vec![figures::averaged(trial, replication, &record)],
             delays: vec![Delays::of(trial, &record)],
-            stages: groups.iter().map(|it| StageSummary::of(it, &record, replication == 0)).collect(),
+            stages: groups
+                .iter()
+                .map(|it| StageSummary::of(it, &record, replication == 0))
+                .collect(),
             servers: Vec::new(),
             growing: usize::from(diagnosis::keeps_growing(trial, &record)),
             timeline: if replication == 0 {

@@ -4,6 +4,8 @@ mod layouts;
 mod markov;
 mod overload;
 
+pub(crate) use overload::excess;
+
 use indexmap::IndexMap;
 
 use self::markov::{Chain, Sources};

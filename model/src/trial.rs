@@ -104,14 +104,17 @@ impl<'a> Trial<'a> {
         const USUAL_WAKE_CPU: Nanos = 5 * MICROSECOND;
         let mut costs = match (self.calibration, &self.contender.layout) {
             (Some(calibration), _) => QueueCosts::calibrated(calibration.queues(self.kind)),
-            (None, Layout::JobServer(_)) => {
-                QueueCosts { resume: USUAL_WAKE_CPU, latency: 30 * MICROSECOND, ..Default::default() }
-            }
+            (None, Layout::JobServer(_)) => QueueCosts {
+                resume: USUAL_WAKE_CPU,
+                latency: 30 * MICROSECOND,
+                ..Default::default()
+            },
             (None, _) => QueueCosts { useless: USUAL_WAKE_CPU, ..Default::default() },
         };
         let machine = &self.scenario.machine;
         if let Some(cpu) = machine.wake_cpu {
-            (costs.wake_idle, costs.wake_busy, costs.resume, costs.useless) = (cpu / 2, cpu / 2, cpu - cpu / 2, 0);
+            (costs.wake_idle, costs.wake_busy, costs.resume, costs.useless) =
+                (cpu / 2, cpu / 2, cpu - cpu / 2, 0);
         }
         costs.latency = machine.wake_time.unwrap_or(costs.latency);
         costs.operation = machine.queue_cpu.unwrap_or(costs.operation);

@@ -8,11 +8,15 @@ mod figure;
 mod font;
 mod makespan;
 mod marks;
+mod overlay;
 mod palette;
 mod percentiles;
 mod raster;
 mod series;
+mod stages;
 mod timeline;
+
+pub use overlay::{WorkerCounts, workers_chart};
 
 use plotters::prelude::{IntoDrawingArea, SVGBackend};
 use poolsim_model::Results;
@@ -60,6 +64,7 @@ pub fn charts(results: &Results) -> Result<Vec<Chart>, ChartError> {
         makespan::figure(&entries),
         cost::figure(&entries),
     ];
+    figures.extend(stages::figures(&entries).into_iter().map(Some));
     figures.extend(timeline::figures(&entries).into_iter().map(Some));
     let chart = |mut figure: Figure| {
         if entries.len() < all {

@@ -31,13 +31,13 @@ mod text;
 
 use poolsim_model::Results;
 
-pub use charts::{Chart, ChartError, charts};
+pub use charts::{Chart, ChartError, WorkerCounts, charts, workers_chart};
 pub use combine::combine;
 pub use json::json;
 pub use page::page;
 pub use request_csv::RequestCsv;
 pub use summary_csv::summary_csv;
-pub use terminal::table;
+pub use terminal::{status, table};
 
 /// The name and contents of each file of a run: `results.json`, `summary.csv`, each chart as SVG
 /// and PNG, and `report.html`. No name holds text from the results.

@@ -5,6 +5,8 @@ mod differences;
 mod intro;
 mod latency;
 mod measured;
+mod stages;
+mod status;
 mod table;
 
 use indexmap::IndexMap;
@@ -34,6 +36,7 @@ impl Report {
             behaviour::limits(&entries),
             latency::classes(&entries),
         ];
+        tables.extend(stages::tables(&entries));
         tables.extend(differences::tables(results, &entries));
         tables.extend([measured::against_simulated(&entries), measured::costs(&entries)]);
         tables.retain(Table::has_figures);

@@ -2,6 +2,7 @@
 
 use comfy_table::{CellAlignment, LineStyle, TableStyle};
 use poolsim_model::Results;
+use poolsim_model::job_server::Status;
 use textwrap::Options;
 use unicode_width::UnicodeWidthStr;
 
@@ -17,7 +18,15 @@ const WIDEST_FIGURES: usize = 30;
 
 /// The whole report for a terminal: plain text, with every line within 100 columns.
 pub fn table(results: &Results) -> String {
-    let Report { title, intro, tables, remarks } = Report::of(results);
+    text(Report::of(results))
+}
+
+/// The status of the job server of this name, likewise.
+pub fn status(name: &str, status: &Status) -> String {
+    text(Report::of_status(name, status))
+}
+
+fn text(Report { title, intro, tables, remarks }: Report) -> String {
     let mut blocks = vec![paragraphs([&title].into_iter().chain(&intro), "", "")];
     for table in &tables {
         let parts: Vec<String> =

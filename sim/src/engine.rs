@@ -16,9 +16,11 @@ pub fn replicate<'a>(
     sink: Option<RequestSink<'a>>,
 ) -> Summary {
     match &trial.contender.layout {
-        Layout::Pool => {
-            trial.contender.policy.build(trial, replication, Replication { trial, replication, sink })
-        }
+        Layout::Pool => trial.contender.policy.build(
+            trial,
+            replication,
+            Replication { trial, replication, sink },
+        ),
         Layout::Pipeline(line) => layout::pipeline(trial, line, replication, sink),
         Layout::JobServer(server) => layout::job_server(trial, server, replication, sink),
     }

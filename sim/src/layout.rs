@@ -113,7 +113,8 @@ impl<'w, 'a> Play<'w, 'a> {
             world.advance(worker.min(granted).min(due));
             if worker <= granted.min(due) {
                 world.release_worker();
-            } else if let Some((_, lane, items)) = self.grants.pop_front_if(|first| first.0 <= due) {
+            } else if let Some((_, lane, items)) = self.grants.pop_front_if(|first| first.0 <= due)
+            {
                 self.queues.inspect(|queues| queues.grant(&mut world, lane, items));
             } else {
                 // A producer finds all the requests of one instant at once.

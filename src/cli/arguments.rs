@@ -50,18 +50,24 @@ Examples:
         #[command(flatten)]
         output: OutputArguments,
     },
+    /// Look at a running job server, or give it a command
+    #[command(after_help = "\
+Examples:
+  poolsim bench dispatcher --set duration=10min --control jobs &
+  poolsim ctl jobs status --watch
+  poolsim ctl jobs processes 2
+  poolsim ctl jobs stop")]
+    Ctl(CtlArguments),
     /// List the built-in scenarios
     List,
     /// Check a scenario and say how it is understood, without running it
     Check(ScenarioArguments),
-    /// Write a commented scenario to start from
-    New {
-        /// The file to create [default: standard output]
-        file: Option<PathBuf>,
-        /// The built-in scenario to copy
-        #[arg(long, value_name = "NAME", default_value = "starter")]
-        like: String,
-    },
+    /// Write a commented scenario to start from, or one that replays an access log
+    #[command(after_help = "\
+Examples:
+  poolsim new my.toml --like flash-crowd
+  poolsim new site.toml --from access.log --server nginx --config www.conf")]
+    New(NewArguments),
     /// Measure what workers cost on this machine, for --calibration
     Calibrate {
         /// The file to create [default: calibration.json]
@@ -69,7 +75,7 @@ Examples:
         out: Option<PathBuf>,
         /// What to print. With json, no file is written unless --out is given
         #[arg(long, default_value = "table", ignore_case = true)]
-        format: CalibrationFormat,
+        format: TableOrJson,
     },
 }
 
@@ -120,15 +126,61 @@ pub struct BenchArguments {
     /// The kinds of worker [default: the scenario's workers.kind, else both]
     #[arg(long, value_name = "KIND,...", value_delimiter = ',', ignore_case = true)]
     pub on: Vec<Kind>,
-    /// Runs of each strategy, in place of the scenario's replications
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(1..=limits::RUNS as i64))]
-    pub runs: u32,
+    /// Runs of each strategy, in place of the scenario's replications [default: 3, or 1 with --control]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=limits::RUNS as i64))]
+    pub runs: Option<u32>,
     /// Have each request run this shell command, in place of the scenario's work
     #[arg(long, value_name = "COMMAND")]
     pub command: Option<String>,
     /// Stop a run that takes longer, such as 90s [default: several times its simulated length]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub deadline: Option<Duration>,
+    /// Make the job server reachable as `poolsim ctl NAME`
+    #[arg(long, value_name = "NAME")]
+    pub control: Option<String>,
+    /// Keep the logs that a pipeline's stages write, in this new folder
+    #[arg(long, value_name = "DIR")]
+    pub logs: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct CtlArguments {
+    /// The name that the server was given with --control
+    pub name: String,
+    /// status, pause, resume, stop, processes N, sleep on, sleep off, or kill worker N [default: status]
+    #[arg(value_name = "COMMAND")]
+    pub words: Vec<String>,
+    /// Show the status twice a second, until the server ends
+    #[arg(long)]
+    pub watch: bool,
+    /// Return from pause and stop at once, not when the open jobs are done
+    #[arg(long)]
+    pub no_wait: bool,
+    /// What to print. With json, each status is one line
+    #[arg(long, default_value = "table", ignore_case = true)]
+    pub format: TableOrJson,
+}
+
+#[derive(Args)]
+pub struct NewArguments {
+    /// The file to create [default: standard output]
+    pub file: Option<PathBuf>,
+    /// The built-in scenario to copy
+    #[arg(long, value_name = "NAME", default_value = "starter")]
+    #[arg(conflicts_with_all = ["from", "server", "log_format", "config"])]
+    pub like: String,
+    /// The access log to replay, plain or gzip
+    #[arg(long, value_name = "LOG", requires = "server")]
+    pub from: Option<PathBuf>,
+    /// What wrote the log: nginx, apache, php-fpm or gunicorn
+    #[arg(long, value_name = "SERVER", requires = "from")]
+    pub server: Option<String>,
+    /// The log's format, as in the server's configuration [default: the server's standard one]
+    #[arg(long, value_name = "FORMAT", requires = "from", allow_hyphen_values = true)]
+    pub log_format: Option<String>,
+    /// The pool's configuration file, PHP-FPM's or Apache's, to compare with other settings
+    #[arg(long, value_name = "FILE", requires = "from")]
+    pub config: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -139,7 +191,7 @@ pub enum Format {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum CalibrationFormat {
+pub enum TableOrJson {
     Table,
     Json,
 }

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use poolsim::job_server::Control;
 use poolsim::results::Backend;
-use poolsim::{Bench, BenchOptions, BenchProgress, Trial, Work, WorkerKind};
+use poolsim::{Bench, BenchOptions, BenchProgress, InputError, Trial, Work, WorkerKind};
+use poolsim_model::layout::Layout;
+use poolsim_model::scenario::Contender;
 use poolsim_model::units::{format_count, format_counted, format_seconds};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -23,6 +26,21 @@ pub fn bench(arguments: &BenchArguments, exits_at_once: Arc<AtomicBool>) -> Outc
     let common = &arguments.common;
     let (scenario, calibration) = common.load()?;
     poolsim_bench_harness::check_cpus(&scenario.machine)?;
+    let is_server = |contender: &Contender| matches!(contender.layout, Layout::JobServer(_));
+    if arguments.control.is_some() && !scenario.contenders.iter().any(is_server) {
+        let error = InputError::new("only a job server can be controlled").within("--control");
+        return Err(error
+            .remedy("give a strategy kind = \"job-server\", as in `dispatcher`")
+            .into());
+    }
+    if let Some(folder) = &arguments.logs
+        && folder.exists()
+        && !folder.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+    {
+        let error = InputError::new(format!("{} is already in use", folder.display()));
+        return Err(error.within("--logs").remedy("name a new or empty folder").into());
+    }
+    let control = arguments.control.as_deref().map(Control::open).transpose()?;
     let output = Output::reserve(&common.output, None)?;
     let mut requests = RequestFile::reserve(common)?;
     if calibration.is_none() {
@@ -36,12 +54,20 @@ pub fn bench(arguments: &BenchArguments, exits_at_once: Arc<AtomicBool>) -> Outc
         |command: &String| Work::Command(vec!["/bin/sh".into(), "-c".into(), command.clone()]);
     let options = BenchOptions {
         on: arguments.on.iter().map(kind).collect(),
-        runs: arguments.runs,
+        runs: arguments.runs.unwrap_or(if control.is_some() {
+            1
+        } else {
+            BenchOptions::default().runs
+        }),
+        logs: arguments.logs.clone(),
         calibration,
         work: arguments.command.as_ref().map(in_shell).unwrap_or_default(),
         deadline: arguments.deadline,
     };
-    let bench = Bench::prepare(&scenario, options)?;
+    let mut bench = Bench::prepare(&scenario, options)?;
+    if let Some(control) = &control {
+        bench = bench.controlled_by(control);
+    }
 
     // The first Ctrl-C now sets the flag, which ends the runs. A second finds it set, and exits.
     exits_at_once.store(false, Ordering::SeqCst);
@@ -70,6 +96,12 @@ pub fn bench(arguments: &BenchArguments, exits_at_once: Arc<AtomicBool>) -> Outc
     let results = results?;
     output.deliver(&results).and(requests.map_or(Ok(()), RequestFile::save))?;
 
+    let mut real = results.results.iter().filter(|row| row.backend == Backend::Real);
+    if let Some((row, failure)) = real.find_map(|row| Some((row, row.failure.as_ref()?)))
+        && !interrupted.load(Ordering::SeqCst)
+    {
+        return Err(Failure::Failed(format!("the run of `{}` failed: {failure}", row.strategy)));
+    }
     Ok(if interrupted.load(Ordering::SeqCst) {
         Exit::Interrupted
     } else if results.results.iter().any(|row| row.backend == Backend::Real && !row.valid) {

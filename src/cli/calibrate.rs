@@ -6,14 +6,14 @@ use poolsim::Calibration;
 use poolsim_model::calibration::WorkerCosts;
 use poolsim_model::units::format_seconds;
 
-use super::arguments::CalibrationFormat;
+use super::arguments::TableOrJson;
 use super::failure::{Failure, Outcome};
 use super::{files, print, say};
 
-pub fn calibrate(out: Option<PathBuf>, format: CalibrationFormat) -> Outcome<()> {
+pub fn calibrate(out: Option<PathBuf>, format: TableOrJson) -> Outcome<()> {
     let path = match out {
         Some(folder) if folder.is_dir() => Some(folder.join("calibration.json")),
-        None if format == CalibrationFormat::Table => Some("calibration.json".into()),
+        None if format == TableOrJson::Table => Some("calibration.json".into()),
         file => file,
     };
     if let Some(path) = &path {
@@ -26,8 +26,8 @@ pub fn calibrate(out: Option<PathBuf>, format: CalibrationFormat) -> Outcome<()>
     let json =
         serde_json::to_string_pretty(&calibration).map_err(Failure::of("write JSON"))? + "\n";
     let printed = print(&match format {
-        CalibrationFormat::Table => table(&calibration),
-        CalibrationFormat::Json => json.clone(),
+        TableOrJson::Table => table(&calibration),
+        TableOrJson::Json => json.clone(),
     });
     calibration.doubt().inspect(|doubt| say(format!("warning: {doubt}")));
     if let Some(path) = path {

@@ -65,7 +65,9 @@ impl Duty {
     pub fn of_pipeline(line: &Pipeline, logs: Option<&Path>) -> Result<Self, Error> {
         let plan = line.plan.clone();
         if plan.stages.iter().any(|stage| stage.logs) {
-            logs.map(std::fs::create_dir_all).transpose().map_err(failed_to("create the logs' folder"))?;
+            logs.map(std::fs::create_dir_all)
+                .transpose()
+                .map_err(failed_to("create the logs' folder"))?;
             // Threads share one limit on open files. If it stays too low, a worker says so.
             let limit = getrlimit(Resource::Nofile);
             _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
@@ -74,7 +76,8 @@ impl Duty {
             let each = stage.contender().policy.max_workers().filter(|_| !plan.queue.is_managed);
             each.map(|each| u64::from(each) * u64::from(plan.lanes))
         });
-        let workers = of_stages.sum::<Option<u64>>().map(|all| all + u64::from(plan.producers.count));
+        let workers =
+            of_stages.sum::<Option<u64>>().map(|all| all + u64::from(plan.producers.count));
         Ok(Self::Pipeline { plan, logs: logs.map(Path::to_owned), workers })
     }
 
@@ -95,7 +98,9 @@ impl Brief {
             server => server.settings().map_or(0, Settings::seats),
         };
         // Long enough that the supervisor is seldom woken, and short enough to stay in the caches.
-        let length = |all: usize, sharers: u32, least| (all / sharers.max(1) as usize).next_power_of_two().clamp(least, 16_384);
+        let length = |all: usize, sharers: u32, least| {
+            (all / sharers.max(1) as usize).next_power_of_two().clamp(least, 16_384)
+        };
         let (journal, inbox) = (length(1 << 19, seats, 1024), length(1 << 17, producers, 64));
         Self { duty, seed, seats, producers, journal, inbox }
     }
@@ -104,7 +109,13 @@ impl Brief {
     pub fn worker_memory(&self, post: Post, usual: u64) -> u64 {
         match &self.duty {
             Duty::Pipeline { plan, .. } => plan.stage(post).map_or(0, |stage| stage.worker_memory),
-            _ => if post.group == 1 { usual } else { 0 },
+            _ => {
+                if post.group == 1 {
+                    usual
+                } else {
+                    0
+                }
+            }
         }
     }
 
@@ -172,13 +183,16 @@ impl<'a> Annex<'a> {
         let (brief, bytes) = (self.brief, Channel::<Parcel>::bytes(self.brief.inbox));
         let offset = brief.seats as usize * brief.seat_bytes() + seat as usize * bytes;
         // SAFETY: these bytes are used only as this channel, by the two that the caller vouches for.
-        (seat < brief.producers).then(|| unsafe { Channel::new(self.at(offset, bytes), brief.inbox) })
+        (seat < brief.producers)
+            .then(|| unsafe { Channel::new(self.at(offset, bytes), brief.inbox) })
     }
 
     /// A pipeline's queue.
     #[inline]
     pub fn lane(&self, number: u32) -> Lane<'a> {
-        let Duty::Pipeline { plan, .. } = &self.brief.duty else { unreachable!("only a pipeline has lanes") };
+        let Duty::Pipeline { plan, .. } = &self.brief.duty else {
+            unreachable!("only a pipeline has lanes")
+        };
         assert!(number < plan.lanes());
         let (offset, room) = (Lane::offset(plan, number), plan.queue(number).plan.most_messages());
         let place = self.at(self.brief.common_bytes() + offset, Lane::bytes(room));

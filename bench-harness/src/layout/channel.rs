@@ -39,7 +39,8 @@ impl<T: Copy> Channel<'_, T> {
     /// view, and is used only by one view that pushes and one that pops, of the same program.
     pub unsafe fn new(place: NonNull<u8>, length: usize) -> Self {
         // SAFETY: the caller's promise; the counts are atomics, for which any bytes are valid.
-        let (counts, values) = unsafe { (place.cast().as_ref(), place.add(size_of::<Counts>()).cast()) };
+        let (counts, values) =
+            unsafe { (place.cast().as_ref(), place.add(size_of::<Counts>()).cast()) };
         let counts: &Counts = counts;
         let seen = Cell::new(counts.popped.0.load(Acquire));
         Self { counts, values, length, seen, shares: PhantomData }
@@ -69,7 +70,8 @@ impl<T: Copy> Channel<'_, T> {
             self.seen.set(self.counts.pushed.0.load(Acquire));
         }
         // SAFETY: the writer wrote a whole value here before it counted it, and waits for our count.
-        (popped < self.seen.get()).then(|| unsafe { self.values.add(popped & (self.length - 1)).read() })
+        (popped < self.seen.get())
+            .then(|| unsafe { self.values.add(popped & (self.length - 1)).read() })
     }
 
     /// Removes the oldest value if it `is_wanted`.

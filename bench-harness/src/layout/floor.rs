@@ -55,7 +55,8 @@ pub(super) struct RealFloor<'h, 'a> {
 
 impl<'a> Lane<'a> {
     pub fn bytes(room: u64) -> usize {
-        (size_of::<Head>() + room as usize * size_of::<Message>()).next_multiple_of(align_of::<Head>())
+        (size_of::<Head>() + room as usize * size_of::<Message>())
+            .next_multiple_of(align_of::<Head>())
     }
 
     /// The bytes of all lanes before this one.
@@ -72,13 +73,18 @@ impl<'a> Lane<'a> {
     /// zeros, and is used only as a lane of this `room`, by the same program.
     pub unsafe fn new(board: &'a Board, place: NonNull<u8>, room: u64) -> Self {
         // SAFETY: the caller's promise. What is not atomic in a `Head` is in a cell.
-        let (head, messages) = unsafe { (place.cast().as_ref(), place.add(size_of::<Head>()).cast()) };
+        let (head, messages) =
+            unsafe { (place.cast().as_ref(), place.add(size_of::<Head>()).cast()) };
         Self { board, head, messages, room: room.min(u32::MAX.into()) as u32 }
     }
 
     /// See [`Monitor::transact`]. The deadlines of steps are on the monotonic clock.
     #[inline]
-    pub fn transact(&self, patience: Nanos, mut visit: impl FnMut(&mut Ledger, &mut Ring) -> Step) -> bool {
+    pub fn transact(
+        &self,
+        patience: Nanos,
+        mut visit: impl FnMut(&mut Ledger, &mut Ring) -> Step,
+    ) -> bool {
         let Self { board, head, messages, room } = *self;
         let monitor = Monitor {
             lock: board.word(&head.lock),
@@ -171,7 +177,9 @@ impl Floor for RealFloor<'_, '_> {
         }
         let code = |error: &io::Error| error.raw_os_error().unwrap_or(libc::EIO);
         let written = file.as_mut().map_err(|error| code(error));
-        if let Err(code) = written.and_then(|file| file.write_all(lines).map_err(|error| code(&error))) {
+        if let Err(code) =
+            written.and_then(|file| file.write_all(lines).map_err(|error| code(&error)))
+        {
             self.hand.tell(Event::Fault(Fault::Log(code)));
             self.hand.alert();
         }

@@ -106,7 +106,9 @@ impl Hand for RealHand<'_> {
 
     #[inline]
     fn tell(&self, event: Event) {
-        if !self.is_observed && !matches!(event, Event::Ready | Event::Resized | Event::Fault(_) | Event::Leaves) {
+        if !self.is_observed
+            && !matches!(event, Event::Ready | Event::Resized | Event::Fault(_) | Event::Leaves)
+        {
             return;
         }
         let entry = (self.now(), event);
@@ -140,7 +142,9 @@ impl Hand for RealHand<'_> {
 
     #[inline]
     fn next_parcel(&self) -> Next<Parcel> {
-        let Some(inbox) = self.inbox.as_ref().filter(|_| !self.is_dismissed()) else { return Next::End };
+        let Some(inbox) = self.inbox.as_ref().filter(|_| !self.is_dismissed()) else {
+            return Next::End;
+        };
         let mut first = inbox.peek();
         if first.is_none() {
             fence(SeqCst);

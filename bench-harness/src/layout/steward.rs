@@ -107,7 +107,8 @@ impl<'a> Steward<'a> {
         self.collect_reports();
         let danger = lock(&self.site.danger).take();
         let began = clock::now();
-        let has_deaths = self.events.iter().any(|(_, _, event)| matches!(event, Event::Gone { .. }));
+        let has_deaths =
+            self.events.iter().any(|(_, _, event)| matches!(event, Event::Gone { .. }));
         if board.epoch() == NEVER && (self.awaited == 0 || danger.is_some() || has_deaths) {
             self.begin();
         }
@@ -155,7 +156,9 @@ impl<'a> Steward<'a> {
             match report {
                 // Any other worker tells it in its journal, in order with the rest.
                 Report::Ready => {}
-                _ => self.events.push((NEVER, seat, Event::Gone { existed: report == Report::Gone })),
+                _ => {
+                    self.events.push((NEVER, seat, Event::Gone { existed: report == Report::Gone }))
+                }
             }
         });
     }
@@ -207,7 +210,8 @@ impl<'a> Steward<'a> {
                     }
                     let place = &mut self.seats[seat as usize];
                     (place.is_taken, place.is_awaited) = (true, is_initial);
-                    (self.present, self.awaited) = (self.present + 1, self.awaited + u32::from(is_initial));
+                    (self.present, self.awaited) =
+                        (self.present + 1, self.awaited + u32::from(is_initial));
                     let held_until = |time| if is_stated { board.epoch() + time } else { 0 };
                     let mailbox = board.mailbox(seat);
                     mailbox.create_at.store(held_until(create_at), Relaxed);
@@ -223,7 +227,9 @@ impl<'a> Steward<'a> {
         let Duty::Pipeline { plan, .. } = &self.annex.brief.duty else { return };
         let is_made = |&mut (lane, items): &mut (u32, u32)| {
             let patience = clock::now() + LOCK_PATIENCE;
-            self.annex.lane(lane).transact(patience, |ledger, _| plan.queue(lane).grant(ledger, items))
+            self.annex
+                .lane(lane)
+                .transact(patience, |ledger, _| plan.queue(lane).grant(ledger, items))
         };
         while self.grants.pop_front_if(is_made).is_some() {}
     }

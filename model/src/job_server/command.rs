@@ -59,7 +59,8 @@ impl FromStr for Command {
 
     fn from_str(text: &str) -> Result<Self, InputError> {
         let lowercase = text.to_lowercase();
-        let words: Vec<&str> = lowercase.split([' ', '=']).filter(|word| !word.is_empty()).collect();
+        let words: Vec<&str> =
+            lowercase.split([' ', '=']).filter(|word| !word.is_empty()).collect();
         let command = match words[..] {
             ["pause"] => Some(Self::Pause),
             ["resume"] => Some(Self::Resume),

@@ -109,7 +109,11 @@ impl<H: Hand, W: Words + ?Sized> Distributor<'_, H, W> {
                     let slot = memory.slot(ring, count);
                     memory.write(slot.entry, &place);
                     memory.write(slot.task, &task);
-                    self.hand.tell(Event::Slots { process, state: SlotState::New, count: count + 1 });
+                    self.hand.tell(Event::Slots {
+                        process,
+                        state: SlotState::New,
+                        count: count + 1,
+                    });
                     memory.set(ring.placed, count + 1);
                     self.hand.ring(seat_of(process));
                     (self.turn, tasks) = (process + 1, tasks + 1);

@@ -104,7 +104,8 @@ impl<'a, W: Words + ?Sized> Foreman<'a, W> {
             if !matches!(role, Role::Worker(_)) || !self.memory.shape.settings.restarts {
                 return office.fail(format!("{role} {fate}"));
             } else if occupant.false_starts >= MOST_FALSE_STARTS {
-                return office.fail(format!("{role} {fate} {MOST_FALSE_STARTS} times before it was ready"));
+                return office
+                    .fail(format!("{role} {fate} {MOST_FALSE_STARTS} times before it was ready"));
             }
             self.memory.add(Word::Restarts, 1);
             // It may have died between finishing a task and saying so.

@@ -132,15 +132,28 @@ impl Shape {
     /// For a server of `D` with settings that pass [`Settings::check`].
     pub fn of<D: Data>(settings: &Settings) -> Self {
         let lines = |words: usize| words.next_multiple_of(LINE);
-        let [job, task, server] = [size_of::<D::Job>(), size_of::<D::Task>(), size_of::<D::Server>()]
-            .map(|bytes| bytes.div_ceil(8));
+        let [job, task, server] =
+            [size_of::<D::Job>(), size_of::<D::Task>(), size_of::<D::Server>()]
+                .map(|bytes| bytes.div_ceil(8));
         let (entry, slot) = (lines(2 + job) + lines(3 + job), lines(2 + 2 * task));
         let (jobs, ring) = (settings.max_jobs as usize, 3 * LINE + settings.slots as usize * slot);
         let entries = HEADER + lines(1 + server);
         let cut = entries + jobs * entry;
         let (freed, rings) = (cut + lines(jobs), cut + 2 * lines(jobs));
         let notes = rings + settings.max_processes as usize * ring;
-        Self { settings: *settings, job, task, entry, slot, ring, entries, cut, freed, rings, notes }
+        Self {
+            settings: *settings,
+            job,
+            task,
+            entry,
+            slot,
+            ring,
+            entries,
+            cut,
+            freed,
+            rings,
+            notes,
+        }
     }
 
     /// The length of the whole.
@@ -305,7 +318,8 @@ impl<'a, W: Words + ?Sized> Memory<'a, W> {
     }
 
     pub(super) fn set_spins(&self, spins: Spins) {
-        let [first, second, third] = [spins.distributor, spins.workers, spins.rollup].map(u64::from);
+        let [first, second, third] =
+            [spins.distributor, spins.workers, spins.rollup].map(u64::from);
         self.set(Word::Spins, first | second << 1 | third << 2);
     }
 
@@ -321,7 +335,8 @@ impl<'a, W: Words + ?Sized> Memory<'a, W> {
     #[inline]
     pub(super) fn slots_of(&self, process: u32) -> (u64, u64) {
         let ring = self.ring(process);
-        let [collected, done, placed] = [ring.collected, ring.done, ring.placed].map(|at| self.get(at));
+        let [collected, done, placed] =
+            [ring.collected, ring.done, ring.placed].map(|at| self.get(at));
         (placed - done, done - collected)
     }
 

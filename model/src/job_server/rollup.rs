@@ -74,7 +74,8 @@ impl<D: Data, H: Hand, W: Words + ?Sized, R: RollUp<D>> Rollup<'_, D, H, W, R> {
     async fn collect(&mut self, process: u32, count: u64) -> Option<()> {
         let (memory, ring) = (self.memory, self.memory.ring(process));
         let slot = memory.slot(ring, count);
-        let (place, has_failed) = (memory.read(slot.entry), memory.read::<u64>(slot.has_failed) != 0);
+        let (place, has_failed) =
+            (memory.read(slot.entry), memory.read::<u64>(slot.has_failed) != 0);
         self.hand.tell(Event::Slots { process, state: SlotState::Empty, count: count + 1 });
         self.open(place)?;
         let open = self.jobs[place as usize].as_mut()?;

@@ -174,7 +174,13 @@ impl<W: Words + ?Sized> Memory<'_, W> {
         let process = |process: u32| {
             let (new, done) = self.slots_of(process);
             let empty = u64::from(settings.slots).saturating_sub(new + done);
-            ProcessStatus { pid: None, tasks: self.get(self.ring(process).placed), new, done, empty }
+            ProcessStatus {
+                pid: None,
+                tasks: self.get(self.ring(process).placed),
+                new,
+                done,
+                empty,
+            }
         };
         let processes: Vec<_> = (0..settings.max_processes).map(process).collect();
         let open_job = |place: u32| {

@@ -109,11 +109,13 @@ impl<H: Hand> Distribute<Synthetic> for Roles<'_, H> {
             None if self.is_cut => Next::End,
             None => self.hand.next_parcel(),
         };
-        Ok(next.map(|Parcel { id, arrival, effort: Effort { cpu, io, memory }, is_last, .. }| {
-            self.is_cut = is_last;
-            self.attend(&self.server.distributor_work, id);
-            Task { id, arrival, start: arrival, cpu, io, memory, worker: 0 }
-        }))
+        Ok(next.map(
+            |Parcel { id, arrival, effort: Effort { cpu, io, memory }, is_last, .. }| {
+                self.is_cut = is_last;
+                self.attend(&self.server.distributor_work, id);
+                Task { id, arrival, start: arrival, cpu, io, memory, worker: 0 }
+            },
+        ))
     }
 }
 

@@ -284,7 +284,8 @@ impl<'a> Observer<'a> {
 
     fn reading(&mut self, now: Nanos, load: MachineLoad, lacks: Resource) -> Reading {
         self.samples.insert(now, self.meters.iter().map(|meter| meter.sample(now)).collect());
-        let area = |of: fn(&Meter) -> &Gauge| self.counted().map(|it| of(it).area(now)).sum::<f64>();
+        let area =
+            |of: fn(&Meter) -> &Gauge| self.counted().map(|it| of(it).area(now)).sum::<f64>();
         let (_, in_service, queued) = self.state();
         let starting = self.counted().map(|meter| meter.starting.level()).sum::<u64>();
         let workers = area(|meter| &meter.workers);

@@ -36,7 +36,8 @@ impl Message {
 fn checksum(parcel: &Parcel) -> u64 {
     let Parcel { id, arrival, effort, addressee, .. } = *parcel;
     let fields = [id, arrival, effort.cpu, effort.io, effort.memory, addressee.into()];
-    let step = |sum: u64, field: u64| (sum ^ field).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
+    let step =
+        |sum: u64, field: u64| (sum ^ field).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
     fields.into_iter().fold(1, step)
 }
 

@@ -98,7 +98,8 @@ impl Queue {
                 if is_closed || !self.fits(ledger, item.len() as u32) {
                     break;
                 }
-                item.iter().for_each(|message| Shelf::push(shelf, &Message { queued_at, ..*message }));
+                item.iter()
+                    .for_each(|message| Shelf::push(shelf, &Message { queued_at, ..*message }));
                 ledger.messages += item.len() as u32;
                 ledger.items += 1;
                 done += item.len();

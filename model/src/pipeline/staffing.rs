@@ -103,7 +103,15 @@ impl<'a> Staffing<'a> {
                     let (costs, granted) = (trial.costs, VecDeque::new());
                     Box::new(Lane {
                         pool: Pool::new(strategy, &Trial { contender: &patient, ..trial }, seed),
-                        desk: Desk { lane, post, plan: plan.queue, costs, items: 0, turns: 0, granted },
+                        desk: Desk {
+                            lane,
+                            post,
+                            plan: plan.queue,
+                            costs,
+                            items: 0,
+                            turns: 0,
+                            granted,
+                        },
                         deadline: NEVER,
                         turn: Request { memory: whole(plan.full_turn(2)), ..Request::default() },
                     })
@@ -131,7 +139,8 @@ impl<'a> Staffing<'a> {
         pool.settle(now, clerk);
         loop {
             let Desk { plan, items, turns, .. } = *clerk.desk;
-            let uncovered = u64::from(items).saturating_sub(u64::from(turns) * u64::from(plan.take));
+            let uncovered =
+                u64::from(items).saturating_sub(u64::from(turns) * u64::from(plan.take));
             if uncovered == 0 || pool.stop.is_some() {
                 *deadline = NEVER;
                 break;
@@ -147,7 +156,8 @@ impl<'a> Staffing<'a> {
             pool.settle(now, clerk);
         }
         if !pool.losses.is_empty() {
-            office.fail("a strategy rejected a message, which in a pipeline only a queue can".into());
+            office
+                .fail("a strategy rejected a message, which in a pipeline only a queue can".into());
         }
         if let Some(stop) = pool.stop.take() {
             office.stop.get_or_insert(stop);
@@ -158,7 +168,9 @@ impl<'a> Staffing<'a> {
     fn name(&self, post: Post) -> String {
         match post.group.checked_sub(1) {
             None => format!("producer {}", post.index),
-            Some(stage) => format!("a worker of stage `{}`", self.pipeline.stages[stage as usize].name),
+            Some(stage) => {
+                format!("a worker of stage `{}`", self.pipeline.stages[stage as usize].name)
+            }
         }
     }
 }

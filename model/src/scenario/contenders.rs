@@ -10,7 +10,8 @@ use super::values::{
     count, duration, number, one_of, optional, positive_duration, text, worker_size,
 };
 use super::{
-    ClientRules, Contender, Order, Pick, ProcessStart, QueueRules, Scenario, WorkerKind, WorkerRules, job_server, stages,
+    ClientRules, Contender, Order, Pick, ProcessStart, QueueRules, Scenario, WorkerKind,
+    WorkerRules, job_server, stages,
 };
 use crate::layout::Layout;
 use crate::limits;
@@ -55,8 +56,10 @@ pub(super) fn read(
     let names = default_names(&sections.iter().map(|section| &*section.table).collect::<Vec<_>>());
     let mut contenders: Vec<Contender> = Vec::new();
     for (mut section, name) in sections.into_iter().zip(names) {
+        let name = section.get_or("name", name, text)?;
         let (mut workers, mut queue, mut clients) = shared;
-        let is_server = section.get("kind", one_of(&[(job_server::KIND, ())])).is_ok_and(|kind| kind.is_some());
+        let is_server =
+            section.get("kind", one_of(&[(job_server::KIND, ())])).is_ok_and(|kind| kind.is_some());
         let (layout, policy) = if !drafts.is_empty() {
             worker_keys(&mut section, &mut workers)?;
             stages::pipeline(&mut section, &drafts, producers, base, inputs)?
@@ -67,12 +70,12 @@ pub(super) fn read(
             job_server::read(&mut section, base, &mut workers, (&queue, &clients), inputs)?
         } else {
             let machine = &base.machine;
-            let context = &mut Context { machine, inputs, workers: &mut workers, queue: &mut queue };
+            let context =
+                &mut Context { machine, inputs, workers: &mut workers, queue: &mut queue };
             let policy = policies::read(&mut section, &["workers", "queue", "clients"], context)?;
             (workers, queue, clients) = rules(&mut section, (workers, queue, clients))?;
             (Layout::Pool, policy)
         };
-        let name = section.get_or("name", name, text)?;
         if contenders.iter().any(|earlier| earlier.name == name) {
             return Err(section.problem(
                 "name",
@@ -103,14 +106,28 @@ fn check_layout(
         return Err(section.problem(key, format!("{layout} cannot have `{key}`"), "remove it"));
     }
     let unsupported = [
-        (matches!(workload.arrivals, Arrivals::Closed { .. }), "closed-loop clients", "use open arrivals, such as `poisson`"),
+        (
+            matches!(workload.arrivals, Arrivals::Closed { .. }),
+            "closed-loop clients",
+            "use open arrivals, such as `poisson`",
+        ),
         (workload.has_classes(), "classes", "use a `mixture` distribution for the work"),
-        (workload.trace().is_some_and(|trace| trace.graph.is_some()), "dependencies", "remove the trace's `after` column"),
-        (machine.io_slots.is_some(), "`machine.io_slots`", "remove it; a stage with that many workers does the same"),
+        (
+            workload.trace().is_some_and(|trace| trace.graph.is_some()),
+            "dependencies",
+            "remove the trace's `after` column",
+        ),
+        (
+            machine.io_slots.is_some(),
+            "`machine.io_slots`",
+            "remove it; a stage with that many workers does the same",
+        ),
         (machine.kills_above().is_some(), "out_of_memory = \"kill\"", "use \"page\""),
     ];
     match unsupported.into_iter().find(|(is_used, ..)| *is_used) {
-        Some((_, what, remedy)) => Err(section.problem(asking, format!("{layout} cannot have {what}"), remedy)),
+        Some((_, what, remedy)) => {
+            Err(section.problem(asking, format!("{layout} cannot have {what}"), remedy))
+        }
         None => Ok(()),
     }
 }
@@ -173,6 +190,7 @@ pub(super) fn worker_keys(holder: &mut Section<'_>, rules: &mut WorkerRules) -> 
     section.update("memory", &mut rules.memory, worker_size)?;
     let picks = [("longest-idle", Pick::LongestIdle), ("most-recent", Pick::MostRecent)];
     section.update("pick", &mut rules.pick, one_of(&picks))?;
+    rules.is_pick_stated |= section.has("pick");
     section.update(
         "max_requests",
         &mut rules.max_requests,
@@ -189,6 +207,7 @@ fn queue_rules(section: &Section<'_>, rules: &mut QueueRules) -> Read<()> {
     section.allow(&["capacity", "order", "drop", "max_wait"])?;
     if let Some(capacity) = section.get("capacity", optional(count(0..=u64::MAX)))? {
         rules.capacity = capacity.map(|capacity| usize::try_from(capacity).unwrap_or(usize::MAX));
+        rules.is_capacity_stated = true;
     }
     let orders = [("fifo", Order::Fifo), ("lifo", Order::Lifo), ("priority", Order::Priority)];
     section.update("order", &mut rules.order, one_of(&orders))?;

@@ -17,7 +17,7 @@ use crate::workload::Distribution;
 
 pub(super) const KIND: &str = "job-server";
 
-const KEYS: [&str; 17] = [
+pub(super) const KEYS: [&str; 17] = [
     "name",
     "kind",
     "workers",
@@ -73,8 +73,16 @@ pub(super) fn read(
         ..usual
     };
     settings.check().map_err(|(key, error)| section.locate(key, error))?;
-    section.update("when_no_job", &mut settings.waits_for_jobs, one_of(&[("exit", false), ("wait", true)]))?;
-    section.update("on_crash", &mut settings.restarts, one_of(&[("restart", true), ("stop", false)]))?;
+    section.update(
+        "when_no_job",
+        &mut settings.waits_for_jobs,
+        one_of(&[("exit", false), ("wait", true)]),
+    )?;
+    section.update(
+        "on_crash",
+        &mut settings.restarts,
+        one_of(&[("restart", true), ("stop", false)]),
+    )?;
     section.update("retries", &mut settings.retries, count(0..=limits::RETRIES))?;
     let crash_every = section.get("crash_every", optional(positive_duration))?.flatten();
     if crash_every.is_some_and(|mean| mean < 100 * MICROSECOND) {
@@ -82,8 +90,17 @@ pub(super) fn read(
         return Err(section.problem("crash_every", cause, "give 100us or more"));
     }
     let server = JobServer {
-        job_size: section.get("job_size", optional(count(1..=u64::MAX)))?.flatten().unwrap_or(u64::MAX),
-        distributor_work: role(section, "distributor", &mut settings.spins.distributor, machine, inputs)?,
+        job_size: section
+            .get("job_size", optional(count(1..=u64::MAX)))?
+            .flatten()
+            .unwrap_or(u64::MAX),
+        distributor_work: role(
+            section,
+            "distributor",
+            &mut settings.spins.distributor,
+            machine,
+            inputs,
+        )?,
         rollup_work: role(section, "rollup", &mut settings.spins.rollup, machine, inputs)?,
         overhead: workers.request_overhead.unwrap_or(0),
         script: script(section, &settings)?,
@@ -111,7 +128,8 @@ fn role(
         }
     }
     if machine.cpus.is_none() && work[0].mean() > 0.0 {
-        let cause = format!("the {key} computes, but `machine.cpus` does not say on how many processors");
+        let cause =
+            format!("the {key} computes, but `machine.cpus` does not say on how many processors");
         return Err(section.problem("cpu", cause, "add, for example, cpus = 4 under [machine]"));
     }
     Ok(work)
@@ -123,13 +141,21 @@ fn script(section: &mut Section<'_>, settings: &Settings) -> Read<Vec<(Nanos, Co
         let command = |value: &toml::Value| text(value)?.parse::<Command>()?.check(settings);
         Ok((step.require("at", "\"5s\"", duration)?, step.require("do", "\"pause\"", command)?))
     };
-    let mut script: Vec<_> = section.sections("script")?.into_iter().map(step).collect::<Read<_>>()?;
+    let mut script: Vec<_> =
+        section.sections("script")?.into_iter().map(step).collect::<Read<_>>()?;
     script.sort_by_key(|&(at, _)| at);
     let mut commands = script.iter().map(|&(_, command)| command);
     let is_stopped = commands.clone().any(|command| command == Command::Stop);
-    if !is_stopped && commands.rfind(|it| matches!(it, Command::Pause | Command::Resume)) == Some(Command::Pause) {
+    if !is_stopped
+        && commands.rfind(|it| matches!(it, Command::Pause | Command::Resume))
+            == Some(Command::Pause)
+    {
         let remedy = "add a later step with do = \"resume\" or \"stop\"";
-        return Err(section.problem("script", "the script leaves the server paused for ever", remedy));
+        return Err(section.problem(
+            "script",
+            "the script leaves the server paused for ever",
+            remedy,
+        ));
     }
     Ok(script)
 }

@@ -56,7 +56,8 @@ fn descend<'a>(
     keys: &str,
     path: &mut KeyPath,
 ) -> Result<&'a mut Value, InputError> {
-    let is_named_list = matches!(&path[..], [only] if ["strategy", "class", "stage"].contains(&only.as_str()));
+    let is_named_list =
+        matches!(&path[..], [only] if ["strategy", "class", "stage"].contains(&only.as_str()));
     let (first, rest) =
         keys.split_once('.').map_or((keys, None), |(first, rest)| (first, Some(rest)));
     let (next, rest) = match value {

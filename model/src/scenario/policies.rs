@@ -4,7 +4,7 @@ use super::section::{Read, Section};
 use super::source::Inputs;
 use super::values::{count, number, one_of, optional, positive_size};
 use super::work::millionths;
-use super::{QueueRules, WorkerRules};
+use super::{QueueRules, WorkerRules, job_server, servers};
 use crate::limits;
 use crate::machine::Machine;
 use crate::strategy::{BudgetRules, Fixed, PerRequest, Policy, Watermark};
@@ -21,11 +21,16 @@ pub(super) struct Context<'a, 'f> {
 type ReadPolicy = fn(&mut Section<'_>, &mut Context<'_, '_>) -> Read<Policy>;
 
 /// Each kind with its own keys.
-const KINDS: [(&str, (ReadPolicy, &[&str])); 4] = [
+const KINDS: [(&str, (ReadPolicy, &[&str])); 9] = [
     ("fixed", (fixed, &["size"])),
     ("watermark", (watermark, &["low", "high", "batch", "max"])),
     ("per-request", (per_request, &["max", "ahead"])),
     ("budget", (budget, &["cpus", "memory", "order"])),
+    ("php-fpm", (servers::php_fpm, servers::PHP_FPM_KEYS)),
+    ("apache-prefork", (servers::apache_prefork, servers::APACHE_KEYS)),
+    ("java-executor", (servers::java_executor, servers::JAVA_KEYS)),
+    ("elastic", (servers::elastic, servers::ELASTIC_KEYS)),
+    (job_server::KIND, (job_server, &job_server::KEYS)),
 ];
 
 /// The policy of a table that may also have `other_keys`.
@@ -39,9 +44,9 @@ pub(super) fn read(
     read_policy(section, context)
 }
 
-/// The keys of the kind that `name` stands for.
-pub(super) fn keys_of(name: &toml::Value) -> &'static [&'static str] {
-    one_of(&KINDS)(name).map_or(&[], |(_, keys)| keys)
+/// A job server is read where it can stand, which is not in a stage.
+fn job_server(section: &mut Section<'_>, _: &mut Context<'_, '_>) -> Read<Policy> {
+    Err(section.problem("kind", "a stage's pool cannot be a job server", "choose another kind"))
 }
 
 fn fixed(section: &mut Section<'_>, _: &mut Context<'_, '_>) -> Read<Policy> {

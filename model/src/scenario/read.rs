@@ -91,7 +91,11 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
 }
 
 /// `periodic` stands in for `[arrivals]`.
-fn workload(top: &mut Section<'_>, periodic: Option<Arrivals>, inputs: &mut Inputs<'_>) -> Read<Workload> {
+fn workload(
+    top: &mut Section<'_>,
+    periodic: Option<Arrivals>,
+    inputs: &mut Inputs<'_>,
+) -> Read<Workload> {
     let mut duration = top.get("duration", positive_duration)?;
     let requests = top.get("requests", count(1..=limits::REQUESTS))?;
     if duration.is_some() && requests.is_some() {
@@ -104,7 +108,7 @@ fn workload(top: &mut Section<'_>, periodic: Option<Arrivals>, inputs: &mut Inpu
     let seed = top.get_or("seed", 1, count(0..=u64::MAX))?;
     let class_names = work::class_names(top)?;
     let (arrivals, batch) = match (top.section("arrivals")?, periodic) {
-        (Some(mut section), _) => arrivals::read(&mut section, inputs, class_names)?,
+        (Some(mut section), _) => arrivals::read(&mut section, inputs, class_names, seed)?,
         (None, Some(periodic)) => (periodic, None),
         (None, None) => {
             return Err(top.problem(

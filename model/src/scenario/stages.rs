@@ -80,7 +80,9 @@ pub(super) fn producers(top: &mut Section<'_>) -> Read<(Producers, Option<Arriva
     let picks = [("in-turn", false), ("random", true)];
     let read = Producers {
         count: producers,
-        addressees: section.get("addressees", count(producers..=limits::SOURCES))?.unwrap_or(producers),
+        addressees: section
+            .get("addressees", count(producers..=limits::SOURCES))?
+            .unwrap_or(producers),
         picks_at_random: section.get("pick", one_of(&picks))?.unwrap_or(false),
         put: section.get("put", count(1..=limits::BATCH))?.unwrap_or(1),
     };
@@ -111,7 +113,8 @@ pub(super) fn drafts(
     queue_keys(top, &mut queue)?;
     let sections = top.sections("stage")?;
     if !(1..=limits::STAGES).contains(&sections.len()) {
-        let cause = format!("there are {} stages, and 1 to {} are allowed", sections.len(), limits::STAGES);
+        let cause =
+            format!("there are {} stages, and 1 to {} are allowed", sections.len(), limits::STAGES);
         return Err(top.problem("stage", cause, "each is a [[stage]] with a name and its work"));
     }
     let mut drafts: Vec<StageDraft> = Vec::new();
@@ -120,7 +123,11 @@ pub(super) fn drafts(
         section.allow(&[&["name"][..], &KEYS].concat())?;
         let name = section.get_or("name", name, text)?;
         if name == Pipeline::PRODUCERS || drafts.iter().any(|earlier| earlier.name == name) {
-            return Err(section.problem("name", format!("the name `{name}` is taken"), "choose another"));
+            return Err(section.problem(
+                "name",
+                format!("the name `{name}` is taken"),
+                "choose another",
+            ));
         }
         let mut draft = StageDraft {
             name,
@@ -198,9 +205,10 @@ impl StageDraft {
             self.set_pool(pool.table, pool.path());
         }
         if let Some(workers) = section.section("workers")?
-            && let Some(key) = ["kind", "start"].into_iter().find(|key| workers.has(key)) {
-                let cause = "all workers of a pipeline are of one kind";
-                return Err(workers.problem(key, cause, "set it under [workers], or for a strategy"));
+            && let Some(key) = ["kind", "start"].into_iter().find(|key| workers.has(key))
+        {
+            let cause = "all workers of a pipeline are of one kind";
+            return Err(workers.problem(key, cause, "set it under [workers], or for a strategy"));
         }
         worker_keys(section, &mut self.workers)?;
         queue_keys(section, &mut self.queue)?;
@@ -208,7 +216,10 @@ impl StageDraft {
             match one_of(&[("each", ())])(value) {
                 Ok(()) => Ok(None),
                 Err(_) => count(1..=limits::LANES)(value).map(Some).map_err(|error| {
-                    error.remedy(format!("give 1 to {} lanes, or \"each\" for one for each addressee", limits::LANES))
+                    error.remedy(format!(
+                        "give 1 to {} lanes, or \"each\" for one for each addressee",
+                        limits::LANES
+                    ))
                 }),
             }
         })?;
@@ -246,21 +257,47 @@ impl StageDraft {
             Packing::Pack => before.queue.take,
             Packing::Unpack => 1,
         });
-        let refuse = |key, cause: &str, remedy| Err(here.problem(key, format!("stage `{name}` {cause}"), remedy));
+        let refuse = |key, cause: &str, remedy| {
+            Err(here.problem(key, format!("stage `{name}` {cause}"), remedy))
+        };
         if self.batch > 1 && item_size > 1 {
-            return refuse("batch", "would pack batches into batches", "unpack them in a stage before it");
+            return refuse(
+                "batch",
+                "would pack batches into batches",
+                "unpack them in a stage before it",
+            );
         } else if self.batch > 1 && self.unpacks {
-            return refuse("unpack", "both packs and unpacks", "to take several messages at once and pass them on singly, use `take`");
+            return refuse(
+                "unpack",
+                "both packs and unpacks",
+                "to take several messages at once and pass them on singly, use `take`",
+            );
         } else if self.batch > 1 && self.take.is_some_and(|take| take != self.batch) {
-            return refuse("take", "has both `batch` and `take`", "a stage that packs takes one batch's worth; remove `take`");
+            return refuse(
+                "take",
+                "has both `batch` and `take`",
+                "a stage that packs takes one batch's worth; remove `take`",
+            );
         } else if item_size > 1 && before.is_some_and(|before| before.lanes % lanes != 0) {
-            return refuse("lanes", "has lanes, but one batch may hold messages for several of them", "set unpack = true in the stage before it");
+            return refuse(
+                "lanes",
+                "has lanes, but one batch may hold messages for several of them",
+                "set unpack = true in the stage before it",
+            );
         } else if line.plan.lanes() + lanes > limits::LANES {
-            return refuse("lanes", "brings the lanes of all stages above 200,000", "use fewer lanes");
+            return refuse(
+                "lanes",
+                "brings the lanes of all stages above 200,000",
+                "use fewer lanes",
+            );
         }
         let (work, batch_work) = (work::finish(self.work), work::finish(self.batch_work));
         if base.machine.cpus.is_none() && work.cpu.mean() + batch_work.cpu.mean() > 0.0 {
-            return refuse("work", "computes, but `machine.cpus` does not say on how many processors", "add, for example, cpus = 4 under [machine]");
+            return refuse(
+                "work",
+                "computes, but `machine.cpus` does not say on how many processors",
+                "add, for example, cpus = 4 under [machine]",
+            );
         }
 
         let (mut keys, place) = self.pool;
@@ -271,10 +308,19 @@ impl StageDraft {
         // The strategy sees a message once it is queued, so the one that fills the queue is the
         // first that it would have had no room for.
         let take = self.take.unwrap_or(self.batch);
-        let items = if self.queue.counts_items { self.queue.capacity } else { self.queue.capacity / item_size };
+        let items = if self.queue.counts_items {
+            self.queue.capacity
+        } else {
+            self.queue.capacity / item_size
+        };
         let capacity = Some(items.div_ceil(take).saturating_sub(1) as usize);
-        let mut queue = QueueRules { capacity, ..QueueRules::default() };
-        let context = &mut Context { machine: &base.machine, inputs, workers: &mut self.workers, queue: &mut queue };
+        let mut queue = QueueRules { capacity, is_capacity_stated: true, ..QueueRules::default() };
+        let context = &mut Context {
+            machine: &base.machine,
+            inputs,
+            workers: &mut self.workers,
+            queue: &mut queue,
+        };
         let policy = policies::read(&mut Section::at(&mut keys, place), &[], context)?;
         let is_managed = !matches!(policy, Policy::Fixed(_)) || self.workers.max_requests.is_some();
         let parts = |class: &Class| [class.cpu.clone(), class.io.clone(), class.memory.clone()];
@@ -294,7 +340,8 @@ impl StageDraft {
             worker_memory: self.workers.memory,
             logs: self.logs,
         });
-        let contender = Contender { queue, ..Contender::new(self.name.clone(), policy, self.workers) };
+        let contender =
+            Contender { queue, ..Contender::new(self.name.clone(), policy, self.workers) };
         let cores = work.cores.max(batch_work.cores);
         let workload = Workload { classes: vec![Class { cores, ..work }], ..base.workload.clone() };
         let pool = Scenario { workload, contenders: vec![contender], ..base.clone() };
@@ -310,7 +357,11 @@ fn queue_keys(holder: &mut Section<'_>, plan: &mut QueuePlan) -> Read<()> {
     if let Some(capacity) = section.get("capacity", optional(count(1..=most)))? {
         plan.capacity = capacity.unwrap_or(most);
     }
-    section.update("counts", &mut plan.counts_items, one_of(&[("messages", false), ("batches", true)]))?;
+    section.update(
+        "counts",
+        &mut plan.counts_items,
+        one_of(&[("messages", false), ("batches", true)]),
+    )?;
     section.update("when_full", &mut plan.drops, one_of(&[("block", false), ("drop", true)]))?;
     section.update("wake", &mut plan.broadcasts, one_of(&[("signal", false), ("broadcast", true)]))
 }

@@ -50,9 +50,11 @@ impl StageSummary {
         );
         let series = |total: fn(&Sample) -> f64| {
             let steps = stage.samples.array_windows().zip(record.readings.array_windows());
-            let mean = |([from, to], [start, end]): (&[Sample; 2], &[crate::recorder::Reading; 2])| {
-                ((total(to) - total(from)) / (end.time - start.time).max(1) as f64).max(0.0) as f32
-            };
+            let mean =
+                |([from, to], [start, end]): (&[Sample; 2], &[crate::recorder::Reading; 2])| {
+                    ((total(to) - total(from)) / (end.time - start.time).max(1) as f64).max(0.0)
+                        as f32
+                };
             steps.filter(|_| has_timeline).map(mean).collect()
         };
         Self {

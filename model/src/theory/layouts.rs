@@ -28,7 +28,8 @@ pub(super) fn series(whole: &Trial<'_>, pipeline: &Pipeline) -> Option<Theory> {
     }
     (computing <= whole.scenario.machine.cpus.unwrap_or(0)).then(|| Theory {
         model: "M/M/c in series".to_owned(),
-        metrics: [("latency_mean_s".to_owned(), latency), ("throughput_per_s".to_owned(), rate)].into(),
+        metrics: [("latency_mean_s".to_owned(), latency), ("throughput_per_s".to_owned(), rate)]
+            .into(),
     })
 }
 
@@ -68,7 +69,11 @@ pub(super) fn overloaded_role(trial: &Trial<'_>, server: &JobServer) -> Option<S
 }
 
 /// Each demand is a resource, its nanoseconds for a request, and how many of it there are.
-fn worst(trial: &Trial<'_>, mut demands: Vec<(String, f64, Option<f64>)>, cpu: f64) -> Option<String> {
+fn worst(
+    trial: &Trial<'_>,
+    mut demands: Vec<(String, f64, Option<f64>)>,
+    cpu: f64,
+) -> Option<String> {
     let rate = trial.scenario.workload.steady_rate()? / SECOND as f64;
     demands.push(("CPUs".to_owned(), cpu, trial.scenario.machine.cpus.map(f64::from)));
     let (resource, needed, available) = demands

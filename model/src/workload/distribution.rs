@@ -56,7 +56,10 @@ enum Shape {
         min: f64,
         width: f64,
     },
-    Gamma { shape: f64, scale: f64 },
+    Gamma {
+        shape: f64,
+        scale: f64,
+    },
     Weibull {
         scale: f64,
         inverse_shape: f64,

@@ -85,6 +85,16 @@ pub fn title(subject: &str, entries: &[Entry<'_>]) -> String {
     format!("{subject}{}", if is_measured { ", measured" } else { "" })
 }
 
+impl Mark {
+    /// Those of a line or an area.
+    pub fn points(&self) -> &[Point] {
+        match self {
+            Self::Area(points, _) | Self::Line(points, ..) => points,
+            _ => &[],
+        }
+    }
+}
+
 impl Name {
     /// The entry's name, with its share lost and its flags.
     pub fn of(entry: &Entry<'_>) -> Self {

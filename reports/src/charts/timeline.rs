@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use poolsim_model::results::{Backend, Row, Timeline};
 
 use super::axis::{Axis, round_at_least};
-use super::figure::{Figure, Key, Mark, Name, Panel, Point, Stroke};
+use super::figure::{Figure, Key, Mark, Name, Panel, Stroke};
 use super::palette::{self, INK, NEUTRAL, YELLOW};
 use super::series::{level, rate, stacked};
 use crate::entry::{Entry, has_both_kinds, method};
@@ -44,8 +44,8 @@ pub fn figures(entries: &[Entry<'_>]) -> Vec<Figure> {
     let all: Vec<&Entry<'_>> = groups.values().flatten().collect();
     let plan = Plan::of(&Vec::from_iter(all.iter().map(|entry| entry.row)));
     let scale = |measure: Measure| {
-        let marks = all.iter().flat_map(|entry| plan.marks(measure, entry));
-        let top = marks.flat_map(points).map(|(_, value)| value).fold(0.0, f64::max);
+        let marks: Vec<Mark> = all.iter().flat_map(|entry| plan.marks(measure, entry)).collect();
+        let top = marks.iter().flat_map(Mark::points).map(|point| point.1).fold(0.0, f64::max);
         (top > 0.0 || measure == Measure::Workers).then_some((measure, top))
     };
     let measures = [Measure::Rates, Measure::Workers, Measure::Queue, Measure::Memory];
@@ -184,11 +184,4 @@ impl Plan {
 
 fn length_s(timeline: &Timeline) -> f64 {
     timeline.step_s * timeline.busy.len() as f64
-}
-
-fn points(mark: Mark) -> Vec<Point> {
-    match mark {
-        Mark::Area(points, _) | Mark::Line(points, ..) => points,
-        _ => Vec::new(),
-    }
 }

@@ -21,7 +21,9 @@ impl<'a> SimHand<'_, 'a> {
     pub async fn suspend(&self, arrange: impl FnOnce(&mut World<'a>)) {
         arrange(&mut self.world.borrow_mut());
         let mut has_waited = false;
-        let once = |_: &mut Context<'_>| if std::mem::replace(&mut has_waited, true) { Poll::Ready(()) } else { Poll::Pending };
+        let once = |_: &mut Context<'_>| {
+            if std::mem::replace(&mut has_waited, true) { Poll::Ready(()) } else { Poll::Pending }
+        };
         std::future::poll_fn(once).await;
     }
 
@@ -34,7 +36,8 @@ impl<'a> SimHand<'_, 'a> {
     #[inline]
     pub async fn await_bell(&self, deadline: Nanos, spins: bool) -> bool {
         self.catch_up().await;
-        let take_ring = || std::mem::take(&mut self.world.borrow_mut().actors[self.seat as usize].is_rung);
+        let take_ring =
+            || std::mem::take(&mut self.world.borrow_mut().actors[self.seat as usize].is_rung);
         if take_ring() {
             return true;
         }

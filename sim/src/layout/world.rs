@@ -258,9 +258,11 @@ impl<'a> World<'a> {
             State::Computing => self.processors.leave(self.now, seat),
             _ => self.alarms.set(seat, NEVER),
         }
-        let is_awake = |state| u32::from(matches!(state, State::Awake | State::Computing | State::Spinning));
+        let is_awake =
+            |state| u32::from(matches!(state, State::Awake | State::Computing | State::Spinning));
         self.awake = self.awake + is_awake(to) - is_awake(from);
-        self.spinners = self.spinners + u32::from(to == State::Spinning) - u32::from(from == State::Spinning);
+        self.spinners =
+            self.spinners + u32::from(to == State::Spinning) - u32::from(from == State::Spinning);
         if to != State::Awake {
             self.end_turn(seat);
         }
