@@ -2,11 +2,15 @@
 //!
 //! The probes are fixed, and know nothing of the scenario that their figures will predict.
 
+mod queues;
+
 use std::sync::Barrier;
+use std::time::Duration;
 
 use poolsim_model::calibration::{Calibration, FORMAT, WorkerCosts};
 use poolsim_model::recorder::RequestRecord;
 use poolsim_model::results::Host;
+use poolsim_model::scenario::WorkerKind;
 use poolsim_model::time::{Nanos, seconds};
 use poolsim_model::{Scenario, Trial};
 
@@ -14,7 +18,9 @@ use crate::host::{Placement, Usage, on_new_thread};
 use crate::worker::Region;
 use crate::{Error, RunOptions, clock, describe_host, failed_to, measure};
 
-/// Takes about eight seconds, and is best done on a quiet machine.
+const PROBE_DEADLINE: Duration = Duration::from_secs(5);
+
+/// Takes about ten seconds, and is best done on a quiet machine.
 pub fn calibrate() -> Result<Calibration, Error> {
     let host = describe_host();
     let everywhere = Placement::last(None);
@@ -30,8 +36,8 @@ pub fn calibrate() -> Result<Calibration, Error> {
         thread,
         fork,
         exec,
-        thread_queues: Default::default(),
-        process_queues: Default::default(),
+        thread_queues: queues::queue_times(WorkerKind::Thread, &host)?,
+        process_queues: queues::queue_times(WorkerKind::Process, &host)?,
         switch_s: on_new_thread(&one_cpu, switch_cost)?,
         sleep_overshoot_s,
         touch_mib_s,
@@ -136,18 +142,20 @@ fn probe(scenario: &str) -> Result<Vec<Times>, Error> {
             finish: seconds(finish),
         }));
     };
-    let deadline = Some(std::time::Duration::from_secs(5));
+    let deadline = Some(PROBE_DEADLINE);
     measure(
         &trial,
         0,
         RunOptions { deadline, per_request: Some(&mut keep), ..RunOptions::default() },
     )?;
     if requests.len() < 2 {
-        return Err(failed_to("calibrate")(std::io::Error::other(
-            "the host would not run the probe's workers",
-        )));
+        return Err(refused());
     }
     Ok(requests)
+}
+
+fn refused() -> Error {
+    failed_to("calibrate")(std::io::Error::other("the host would not run the probe's workers"))
 }
 
 /// For a probe that gives one total, which a single odd moment of the host would spoil.

@@ -97,6 +97,8 @@ pub struct JobServer {
     pub rollup_work: [Distribution; 2],
     /// A worker's time per task beyond its work.
     pub overhead: Nanos,
+    /// It has no more jobs only after this time, so that it is there for the whole window.
+    pub duration: Nanos,
     /// Commands with their times, in order.
     pub script: Vec<(Nanos, Command)>,
     /// The mean time between kills of a worker picked at random.

@@ -278,9 +278,11 @@ impl<'a, W: Words + ?Sized> Memory<'a, W> {
     /// Writes data that others may read at any time, after a word that is odd meanwhile.
     #[inline]
     pub(super) fn publish<T: Plain>(&self, start: usize, value: &T) {
-        self.add(start, 1);
-        self.write_with(start + 1, value, Release);
-        self.add(start, 1);
+        if size_of::<T>() > 0 {
+            self.add(start, 1);
+            self.write_with(start + 1, value, Release);
+            self.add(start, 1);
+        }
     }
 
     /// A whole version of published data. Only if its writer has died or is stopped halfway may

@@ -1,5 +1,7 @@
 //! The roles that do a scenario's work. They use the job server as anyone's roles do.
 
+use std::time::Duration;
+
 use serde::Serialize;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
@@ -97,7 +99,13 @@ impl<H: Hand> Roles<'_, H> {
 
 impl<H: Hand> Distribute<Synthetic> for Roles<'_, H> {
     fn open_job(&mut self, _: &Totals) -> RoleResult<Next<Job>> {
-        Ok(self.hand.next_parcel().map(|first| {
+        let next = match self.hand.next_parcel() {
+            Next::End if let Some(left @ 1..) = self.server.duration.checked_sub(self.hand.now()) => {
+                Next::After(Duration::from_nanos(left))
+            }
+            next => next,
+        };
+        Ok(next.map(|first| {
             (self.first, self.is_cut) = (Some(first), false);
             Job { arrival_s: seconds(first.arrival), first_task: first.id, collected: 0 }
         }))

@@ -108,6 +108,11 @@ impl<'a> Observer<'a> {
         self.open_hashes == 0
     }
 
+    /// Requests that wait for the first group.
+    pub fn undistributed(&self) -> u64 {
+        self.meters[0].queue.gauge.level()
+    }
+
     pub fn resident(&self) -> u64 {
         self.resident.level()
     }
@@ -210,6 +215,10 @@ impl<'a> Observer<'a> {
                 self.open_hashes = self.open_hashes.wrapping_sub(hash(id));
                 let request = Request { id, arrival, ..Request::default() };
                 self.recorder.end(now, &Ending { request, outcome, served });
+            }
+            // Producers that have no more to make still count, as starved.
+            Event::Leaves | Event::Gone { .. } if !self.groups[group].does_work => {
+                self.shift(now, seat, Activity::Starved);
             }
             Event::Leaves | Event::Gone { .. } if occupant.activity != Activity::Absent => {
                 let group = &self.groups[group];

@@ -2,6 +2,8 @@
 //!
 //! These are the rules only. The lock and the two condition variables are the [`Floor`]'s.
 
+use std::collections::VecDeque;
+
 use super::{Message, QueuePlan};
 use crate::layout::{Activity, Event, Hand};
 use crate::time::{NEVER, Nanos};
@@ -31,6 +33,23 @@ pub trait Shelf {
     fn first(&self) -> &Message;
     /// Removes that one.
     fn pop(&mut self);
+}
+
+impl Shelf for VecDeque<Message> {
+    #[inline]
+    fn push(&mut self, message: &Message) {
+        self.push_back(*message);
+    }
+
+    #[inline]
+    fn first(&self) -> &Message {
+        &self[0]
+    }
+
+    #[inline]
+    fn pop(&mut self) {
+        self.pop_front();
+    }
 }
 
 /// What to do after a visit.

@@ -103,6 +103,7 @@ pub(super) fn read(
         )?,
         rollup_work: role(section, "rollup", &mut settings.spins.rollup, machine, inputs)?,
         overhead: workers.request_overhead.unwrap_or(0),
+        duration: base.workload.duration.unwrap_or(0),
         script: script(section, &settings)?,
         crash_every,
         settings,

@@ -93,7 +93,7 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
 /// `periodic` stands in for `[arrivals]`.
 fn workload(
     top: &mut Section<'_>,
-    periodic: Option<Arrivals>,
+    periodic: Option<stages::Periodic>,
     inputs: &mut Inputs<'_>,
 ) -> Read<Workload> {
     let mut duration = top.get("duration", positive_duration)?;
@@ -109,7 +109,7 @@ fn workload(
     let class_names = work::class_names(top)?;
     let (arrivals, batch) = match (top.section("arrivals")?, periodic) {
         (Some(mut section), _) => arrivals::read(&mut section, inputs, class_names, seed)?,
-        (None, Some(periodic)) => (periodic, None),
+        (None, Some(periodic)) => periodic,
         (None, None) => {
             return Err(top.problem(
                 "arrivals",

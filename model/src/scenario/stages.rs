@@ -16,7 +16,7 @@ use crate::limits;
 use crate::pipeline::{Packing, Pipeline, Plan, Producers, QueuePlan, Stage, StagePlan};
 use crate::strategy::Policy;
 use crate::time::{Nanos, SECOND};
-use crate::workload::{Arrivals, Class, Workload};
+use crate::workload::{Arrivals, Class, Distribution, Workload};
 
 const KEYS: [&str; 12] = [
     "work",
@@ -56,8 +56,11 @@ pub(super) struct StageDraft {
     logs: bool,
 }
 
+/// Arrivals, and how many messages each brings.
+pub(super) type Periodic = (Arrivals, Option<Distribution>);
+
 /// `[producers]`, and the arrivals that its `period` stands for.
-pub(super) fn producers(top: &mut Section<'_>) -> Read<(Producers, Option<Arrivals>)> {
+pub(super) fn producers(top: &mut Section<'_>) -> Read<(Producers, Option<Periodic>)> {
     let (has_stages, has_arrivals) = (top.has("stage"), top.has("arrivals"));
     let Some(mut section) = top.section("producers")? else {
         return Ok((Producers::default(), None));
@@ -66,7 +69,7 @@ pub(super) fn producers(top: &mut Section<'_>) -> Read<(Producers, Option<Arriva
         let remedy = "add a [[stage]], or remove [producers]";
         return Err(section.problem("", "only a pipeline has producers", remedy));
     }
-    section.allow(&["count", "period", "addressees", "pick", "put"])?;
+    section.allow(&["count", "period", "phase", "addressees", "pick", "put"])?;
     let producers = section.get_or("count", 1, count(1..=limits::PRODUCERS))?;
     let period = section.get("period", positive_duration)?;
     let rate = period.map(|period| f64::from(producers) * SECOND as f64 / period as f64);
@@ -86,7 +89,16 @@ pub(super) fn producers(top: &mut Section<'_>) -> Read<(Producers, Option<Arriva
         picks_at_random: section.get("pick", one_of(&picks))?.unwrap_or(false),
         put: section.get("put", count(1..=limits::BATCH))?.unwrap_or(1),
     };
-    Ok((read, rate.map(|rate| Arrivals::Constant { rate })))
+    let together = section.get("phase", one_of(&[("together", true), ("spread", false)]))?;
+    if together.is_some() && period.is_none() {
+        return Err(section.problem("phase", "`phase` has no effect without `period`", "remove it"));
+    }
+    let at_a_time = if together == Some(false) { 1.0 } else { f64::from(producers) };
+    let periodic = |rate: f64| {
+        let batch = (at_a_time > 1.0).then(|| Distribution::constant(at_a_time));
+        (Arrivals::Constant { rate: rate / at_a_time }, batch)
+    };
+    Ok((read, rate.map(periodic)))
 }
 
 /// The stages as the scenario has them, under its `workers`.

@@ -41,13 +41,10 @@ fn stages(entry: &Entry<'_>) -> Table {
         .figures("wake-ups", count("wakeups"))
         .figures("useless\nwake-ups", count("useless_wakeups"));
     let verdict = |row: &Row| {
-        let stage =
-            row.stages.iter().find(|stage| Some(&stage.stage) == row.bottleneck.as_ref())?;
-        Some(format!(
-            "{}, busy {} of the time",
-            display_name(&stage.stage),
-            figure(&stage.metrics, "busy_share")?
-        ))
+        let stage = row.stages.iter().find(|stage| Some(&stage.stage) == row.bottleneck.as_ref())?;
+        let (name, busy) = (display_name(&stage.stage), value(stage, "busy_share")?);
+        let spare = if busy < 0.5 { "only " } else { "" };
+        Some(format!("{name}, busy {spare}{} of the time", Share.format(busy)))
     };
     if let Some(own) = verdict(entry.row) {
         let simulated = entry.simulated.and_then(verdict).map(|it| format!(" Simulated: {it}."));

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use poolsim_model::layout::{Hand, Seat};
-use poolsim_model::pipeline::{Floor, Ledger, Message, Plan, Shelf, Step};
+use poolsim_model::pipeline::{Floor, Ledger, Message, Plan, Step};
 use poolsim_model::time::Nanos;
 
 use super::hand::SimHand;
@@ -18,15 +18,12 @@ pub(super) struct Queues<'a> {
 #[derive(Default)]
 struct Lane {
     ledger: Ledger,
-    shelf: Messages,
+    shelf: VecDeque<Message>,
     /// By side, the longest waiting first.
     waiters: [VecDeque<Seat>; 2],
     /// When all who have asked for the lock so far will have had it.
     free_at: Nanos,
 }
-
-#[derive(Default)]
-pub(super) struct Messages(VecDeque<Message>);
 
 pub(super) struct SimFloor<'w, 'a> {
     pub hand: SimHand<'w, 'a>,
@@ -78,14 +75,14 @@ impl SimFloor<'_, '_> {
 }
 
 impl Floor for SimFloor<'_, '_> {
-    type Shelf = Messages;
+    type Shelf = VecDeque<Message>;
 
     #[inline]
     fn hand(&self) -> &impl Hand {
         &self.hand
     }
 
-    async fn transact(&self, lane: u32, mut visit: impl FnMut(&mut Ledger, &mut Messages) -> Step) {
+    async fn transact(&self, lane: u32, mut visit: impl FnMut(&mut Ledger, &mut VecDeque<Message>) -> Step) {
         let SimHand { world, seat } = self.hand;
         let (lane, costs) = (&self.queues.lanes[lane as usize], world.borrow().costs);
         let mut was_woken = false;
@@ -125,22 +122,5 @@ impl Floor for SimFloor<'_, '_> {
     fn log(&self, _: &[Message]) {
         let cost = self.hand.world.borrow().costs.log;
         self.hand.owe_cpu(cost);
-    }
-}
-
-impl Shelf for Messages {
-    #[inline]
-    fn push(&mut self, message: &Message) {
-        self.0.push_back(*message);
-    }
-
-    #[inline]
-    fn first(&self) -> &Message {
-        &self.0[0]
-    }
-
-    #[inline]
-    fn pop(&mut self) {
-        self.0.pop_front();
     }
 }
