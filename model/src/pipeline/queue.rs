@@ -131,6 +131,9 @@ impl Queue {
                 } else {
                     step.wake = self.rouse(ledger, Side::Takers, self.takers_wanted(ledger));
                 }
+                if !self.plan.broadcasts {
+                    step.also_wake = self.offer_room(ledger);
+                }
             }
             if done < messages.len() && !self.plan.drops && !is_closed {
                 has_waited = true;
@@ -192,9 +195,8 @@ impl Queue {
             floor.hand().tell(Event::Took { messages: taken.len() as u32, memory: memory(taken) });
             // What is left may have lost the worker that was woken for it, or that lingered for it.
             let takers = if self.plan.is_managed { 0 } else { self.takers_wanted(ledger) };
-            let putters = self.plan.capacity.saturating_sub(self.used(ledger));
             Step {
-                wake: self.rouse(ledger, Side::Putters, putters),
+                wake: self.offer_room(ledger),
                 also_wake: self.rouse(ledger, Side::Takers, takers),
                 ..Step::default()
             }
@@ -242,6 +244,12 @@ impl Queue {
     fn takers_wanted(&self, ledger: &Ledger) -> u32 {
         let is_watched = ledger.lingering > 0 && self.is_worth_lingering(ledger);
         if is_watched { 0 } else { ledger.items.div_ceil(self.plan.take) }
+    }
+
+    /// One putter may fill all the room, so a signal wakes one, which wakes the next if it does not.
+    #[inline]
+    fn offer_room(&self, ledger: &mut Ledger) -> Option<(Side, u32)> {
+        self.rouse(ledger, Side::Putters, (self.used(ledger) < self.plan.capacity).into())
     }
 
     /// Wakes enough of `side` for `wanted` to be on their way, or all if the queue broadcasts.
