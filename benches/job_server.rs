@@ -18,7 +18,7 @@ use poolsim::job_server::{
 use serde::{Deserialize, Serialize};
 use support::take_turns;
 
-const TASKS: u64 = 400_000;
+const TASKS: u64 = 200_000;
 const JOB: u64 = 1000;
 const ROUNDS: usize = 5;
 const WORKER: &str = "--worker";
@@ -106,7 +106,8 @@ fn rate(run: impl FnOnce() -> u64) -> f64 {
 }
 
 fn server(max_processes: u32, slots: u32) -> u64 {
-    let settings = Settings { max_processes, slots, placement: Placement::RoundRobin, ..Settings::default() };
+    let settings =
+        Settings { max_processes, slots, placement: Placement::RoundRobin, ..Settings::default() };
     serve(&Hashes::default(), ServeOptions { settings, ..ServeOptions::default() }).unwrap().server
 }
 
@@ -117,7 +118,10 @@ fn sockets(workers: u32) -> u64 {
     let start = |_| {
         let (to_worker, tasks) = UnixStream::pair().unwrap();
         let mut command = Command::new(std::env::current_exe().unwrap());
-        command.arg(WORKER).stdin(OwnedFd::from(tasks)).stdout(OwnedFd::from(to_rollup.try_clone().unwrap()));
+        command
+            .arg(WORKER)
+            .stdin(OwnedFd::from(tasks))
+            .stdout(OwnedFd::from(to_rollup.try_clone().unwrap()));
         (to_worker, command.spawn().unwrap())
     };
     let (to_workers, children): (Vec<_>, Vec<_>) = (0..workers).map(start).unzip();
@@ -148,5 +152,7 @@ fn socket_worker() {
 
 fn numbers(stream: UnixStream) -> impl Iterator<Item = u64> {
     let (mut stream, mut bytes) = (BufReader::new(stream), [0; 8]);
-    std::iter::from_fn(move || stream.read_exact(&mut bytes).ok().map(|()| u64::from_ne_bytes(bytes)))
+    std::iter::from_fn(move || {
+        stream.read_exact(&mut bytes).ok().map(|()| u64::from_ne_bytes(bytes))
+    })
 }

@@ -19,10 +19,14 @@ use support::take_turns;
 const ROUNDS: usize = 5;
 
 fn main() {
-    println!("Messages a second, the median of {ROUNDS} rounds. poolsim also times each message.\n");
-    println!("| P | Capacity | `sync_channel` | Batches of 5 | Ratio | Also put and taken in fives | Ratio |");
+    println!(
+        "Messages a second, the median of {ROUNDS} rounds. poolsim also times each message.\n"
+    );
+    println!(
+        "| P | Capacity | `sync_channel` | Batches of 5 | Ratio | Also put and taken in fives | Ratio |"
+    );
     println!("|---|---|---|---|---|---|---|");
-    for (capacity, messages) in [(10, 64_000), (100, 256_000)] {
+    for (capacity, messages) in [(10, 32_000), (100, 128_000)] {
         for pairs in [4, 16, 64] {
             let [peer, packed, in_fives] = take_turns(
                 ROUNDS,
@@ -66,18 +70,23 @@ fn channels(pairs: usize, capacity: usize, messages: usize) -> f64 {
     thread::scope(|scope| {
         scope.spawn(move || transmitter.into_iter().for_each(|it| to_receiver.send(it).unwrap()));
         scope.spawn(move || {
-            let deliver = |it: Message| to_consumers[it.parcel.addressee as usize].send(it).unwrap();
+            let deliver =
+                |it: Message| to_consumers[it.parcel.addressee as usize].send(it).unwrap();
             receiver.into_iter().for_each(deliver);
         });
         let consume = |inbox: std::sync::mpsc::Receiver<Message>| {
-            scope.spawn(move || (inbox.into_iter().filter(Message::is_intact).count(), Instant::now()))
+            scope.spawn(move || {
+                (inbox.into_iter().filter(Message::is_intact).count(), Instant::now())
+            })
         };
         let consumers: Vec<_> = consumers.into_iter().map(consume).collect();
         for (addressee, outbox) in (0..).zip(vec![to_transmitter; pairs]) {
             scope.spawn(move || {
                 start.wait();
                 for id in (u64::from(addressee)..messages as u64).step_by(pairs) {
-                    outbox.send(Message::sealed(Parcel { id, addressee, ..Parcel::default() })).unwrap();
+                    outbox
+                        .send(Message::sealed(Parcel { id, addressee, ..Parcel::default() }))
+                        .unwrap();
                 }
             });
         }

@@ -114,5 +114,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 #[test]
 fn finds_the_known_number_of_primes() {
     let served = serve(&Primes { below: 10_000_000 }, ServeOptions::default()).unwrap();
-    assert_eq!((served.server, served.status.rolled_up, served.status.jobs_closed), (664_579, 200, 10));
+    assert_eq!(
+        (served.server, served.status.rolled_up, served.status.jobs_closed),
+        (664_579, 200, 10)
+    );
 }

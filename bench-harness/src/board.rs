@@ -13,8 +13,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use memmap2::MmapRaw;
 use poolsim_model::MachineLoad;
-use poolsim_model::layout::Post;
-use poolsim_model::time::{MICROSECOND, NEVER, Nanos};
+use poolsim_model::layout::{BRIEF, Post};
+use poolsim_model::time::{NEVER, Nanos};
 use poolsim_model::workload::Request;
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::thread::futex;
@@ -24,10 +24,6 @@ use crate::sync::{Bell, Futex, Word};
 
 /// Mailboxes. A worker keeps its own until it has really exited, so there are spare ones.
 pub(crate) const SLOTS: usize = 8192;
-
-/// Work shorter than this costs less than falling asleep and waking, so after it both sides wait
-/// for each other awake, for at most this long.
-pub(crate) const BRIEF: Nanos = 30 * MICROSECOND;
 
 /// What the supervisor tells a worker. They are bits of one word.
 pub(crate) mod signal {
@@ -334,12 +330,12 @@ impl std::ops::Deref for Board {
     }
 }
 
-/// Stays awake until `has_come`, for at most [`BRIEF`]. It yields after the first moment, in case
-/// the other side is waiting for this very processor.
-pub(crate) fn linger(has_come: impl Fn() -> bool) {
+/// Stays awake until `has_come`, for at most [`BRIEF`]. It yields after looking `looks` times,
+/// in case the other side is waiting for this very processor.
+pub(crate) fn linger(looks: u32, has_come: impl Fn() -> bool) {
     let mut end = None;
     loop {
-        for _ in 0..100 {
+        for _ in 0..looks {
             if has_come() {
                 return;
             }

@@ -9,12 +9,13 @@ use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
+use poolsim_model::layout::BRIEF;
 use poolsim_model::recorder::Durations;
 use poolsim_model::strategy::Strategy;
 use poolsim_model::time::{MILLISECOND, Nanos};
 use poolsim_model::{Core, Stop};
 
-use crate::board::{BRIEF, Board, Report, linger};
+use crate::board::{Board, Report, linger};
 use crate::creator::{Creator, Reception};
 use crate::crew::{Crew, Errand};
 use crate::watch::Watched;
@@ -142,7 +143,7 @@ impl Office {
         while let Some((alarm, served_briefly)) = self.visit(round).flatten() {
             let bell = self.board.bell();
             if served_briefly && self.board.is_between_processes() {
-                linger(|| bell.is_rung());
+                linger(100, || bell.is_rung());
             }
             if clock::now() < alarm { bell.wait(alarm) } else { bell.reset() }
         }

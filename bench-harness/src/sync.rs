@@ -138,7 +138,8 @@ const CONTENDED: u32 = 2;
 
 impl<F: Futex> Monitor<F> {
     /// Calls `visit` under the lock and does what its step says, until one has no wait. `alert` is
-    /// called for a step that asks for it. Returns false if the lock was not had by `patience`, as
+    /// called for a step that asks for it, and `before_sleep` with a test for the wake-up. Returns
+    /// false if the lock was not had by `patience`, as
     /// happens if its holder was killed.
     #[inline]
     pub fn transact(
@@ -146,6 +147,7 @@ impl<F: Futex> Monitor<F> {
         patience: Nanos,
         mut visit: impl FnMut() -> Step,
         alert: impl Fn(),
+        before_sleep: impl Fn(&dyn Fn() -> bool),
     ) -> bool {
         loop {
             if !self.lock.change(FREE, HELD, Acquire) && !self.contend(patience) {
@@ -166,7 +168,11 @@ impl<F: Futex> Monitor<F> {
                 alert();
             }
             let Some((condition, seen, deadline)) = wait else { return true };
-            condition.wait(seen, deadline);
+            let is_woken = || condition.load(Relaxed) != seen;
+            before_sleep(&is_woken);
+            if !is_woken() {
+                condition.wait(seen, deadline);
+            }
         }
     }
 

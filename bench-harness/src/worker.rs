@@ -11,12 +11,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use poolsim_model::Trial;
-use poolsim_model::layout::TIME_SLICE;
+use poolsim_model::layout::{BRIEF, TIME_SLICE};
 use poolsim_model::time::{NEVER, Nanos};
 use poolsim_model::workload::Request;
 use serde::{Deserialize, Serialize};
 
-use crate::board::{self, BRIEF, Board, Report, signal};
+use crate::board::{self, Board, Report, signal};
 use crate::clock;
 use crate::host::{Placement, confine};
 use crate::layout::{self, Brief};
@@ -143,7 +143,7 @@ impl<'a> Worker<'a> {
             let finished = clock::now();
             worker.report(outcome, finished);
             if finished - started < BRIEF {
-                board::linger(|| board.signals(slot) != 0);
+                board::linger(100, || board.signals(slot) != 0);
             }
         }
         Ok(())

@@ -30,6 +30,16 @@ use crate::time::{MICROSECOND, Nanos};
 /// these extra switches counts as work, so that they do not add to it.
 pub const TIME_SLICE: Nanos = 250 * MICROSECOND;
 
+/// Falling asleep and being woken takes about as long as this. So a worker whose last wait was
+/// shorter than twice this stays awake for this long at the next, offering its processor meanwhile.
+pub const BRIEF: Nanos = 30 * MICROSECOND;
+
+/// Whether a worker whose last wait took this long stays awake at first. See [`BRIEF`].
+#[inline]
+pub fn stays_awake(last_wait: Nanos) -> bool {
+    last_wait < 2 * BRIEF
+}
+
 /// How a contender's workers are arranged.
 #[derive(Debug, Clone, Default)]
 pub enum Layout {

@@ -1,39 +1,14 @@
 //! Things that go wrong during `bench`, and what is left afterwards.
 
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
+use std::process::Command;
 
-use procfs::process::{Process, all_processes};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Folder, Ran, eventually};
+use crate::support::{Folder, Ran, await_processes, eventually, finish, processes, send};
 
 /// Two requests that would take an hour.
 const STUCK: &str = "requests = 2\narrivals.kind = 'at-once'\nwork.io = '1h'\nstrategy = [{ kind = 'fixed', size = 2 }]";
-
-/// The live processes with this name that work in `folder`, as all of the program's do.
-fn processes(folder: &Folder, name: &str) -> Vec<i32> {
-    let inside = folder.path("").canonicalize().unwrap();
-    let is_wanted = |process: &Process| {
-        process.cwd().is_ok_and(|cwd| cwd == inside)
-            && process.stat().is_ok_and(|stat| stat.comm.starts_with(name))
-    };
-    all_processes().unwrap().flatten().filter(is_wanted).map(|process| process.pid).collect()
-}
-
-fn await_processes(folder: &Folder, name: &str, count: usize) -> Vec<i32> {
-    eventually(&format!("{count} of `{name}`"), || {
-        Some(processes(folder, name)).filter(|found| found.len() == count)
-    })
-}
-
-fn send(process: i32, signal: Signal) {
-    kill_process(Pid::from_raw(process).unwrap(), signal).unwrap();
-}
-
-fn finish(child: Child) -> Ran {
-    child.wait_with_output().unwrap().into()
-}
 
 #[test]
 fn a_killed_worker_fails_only_its_request_and_is_replaced() {

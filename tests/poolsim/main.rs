@@ -4,9 +4,12 @@
 
 mod bench;
 mod commands;
+mod control;
 mod drivers;
 mod faults;
 mod logs;
 mod output;
+mod own_server;
+mod pipelines;
 mod real_work;
 mod support;

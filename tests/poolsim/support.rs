@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use poolsim::results::{Backend, Row};
 use poolsim::{Calibration, RequestRecord, Results, Scenario, Trial, WorkerKind};
 use poolsim_bench_harness::{RunOptions, measure};
+use procfs::process::{Process, all_processes};
+use rustix::process::{Pid, Signal, kill_process};
 
 pub struct Folder(tempfile::TempDir);
 
@@ -155,4 +157,28 @@ pub fn eventually<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
         assert!(began.elapsed() < Duration::from_secs(30), "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+/// The live processes with this name that work in `folder`, as all of the program's do.
+pub fn processes(folder: &Folder, name: &str) -> Vec<i32> {
+    let inside = folder.path("").canonicalize().unwrap();
+    let is_wanted = |process: &Process| {
+        process.cwd().is_ok_and(|cwd| cwd == inside)
+            && process.stat().is_ok_and(|stat| stat.comm.starts_with(name))
+    };
+    all_processes().unwrap().flatten().filter(is_wanted).map(|process| process.pid).collect()
+}
+
+pub fn await_processes(folder: &Folder, name: &str, count: usize) -> Vec<i32> {
+    eventually(&format!("{count} of `{name}`"), || {
+        Some(processes(folder, name)).filter(|found| found.len() == count)
+    })
+}
+
+pub fn send(process: i32, signal: Signal) {
+    kill_process(Pid::from_raw(process).unwrap(), signal).unwrap();
+}
+
+pub fn finish(child: Child) -> Ran {
+    child.wait_with_output().unwrap().into()
 }

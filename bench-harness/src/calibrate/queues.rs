@@ -20,9 +20,9 @@ pub(super) fn queue_times(kind: WorkerKind, host: &Host) -> Result<QueueTimes, E
         middle_of_three(|| flood(cpus, 20_000, &keys).map(|it| it.makespan_s / it.operations))
     };
     let operation_s = each_operation(1, "")?;
-    // On one processor, with room for one, two threads wake each other in turn.
+    // On one processor, with room for one, producers wake each other in turn. Being many, they sleep.
     let wake_up_s = middle_of_three(|| {
-        let turns = flood(1, 3000, "queue.capacity = 1\nstage = [{}]")?;
+        let turns = flood(1, 3000, "producers.count = 8\nqueue.capacity = 1\nstage = [{}]")?;
         Ok(((turns.makespan_s - turns.operations * operation_s) / turns.wakeups).max(0.0))
     })?;
     let crowded_s = middle_of_three(|| {
@@ -65,8 +65,10 @@ fn probe(kind: WorkerKind, cpus: u32, keys: &str) -> Result<Probed, Error> {
     let options = RunOptions { deadline: Some(PROBE_DEADLINE), ..RunOptions::default() };
     let row: Row = measure(&trial, 0, options)?.summary.row(&trial, Backend::Real);
     let makespan_s = row.value("makespan_s").ok_or_else(super::refused)?;
-    let of_stage = |stage: usize, metric: &str| row.stages[stage].metrics[metric].value.unwrap_or(0.0);
-    let (messages, wakeups) = (row.counts.completed as f64, of_stage(0, "wakeups") + of_stage(1, "wakeups"));
+    let of_stage =
+        |stage: usize, metric: &str| row.stages[stage].metrics[metric].value.unwrap_or(0.0);
+    let (messages, wakeups) =
+        (row.counts.completed as f64, of_stage(0, "wakeups") + of_stage(1, "wakeups"));
     Ok(Probed {
         makespan_s,
         cpu_s: row.value("cpu_utilization").unwrap_or(0.0) * f64::from(cpus) * makespan_s,

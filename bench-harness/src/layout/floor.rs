@@ -1,18 +1,18 @@
 //! A pipeline's real queues: each is a lock, two condition variables and a ring, in shared memory.
 
-use std::cell::{RefCell, UnsafeCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicU32;
 
-use poolsim_model::layout::{Event, Fault, Hand, Post};
+use poolsim_model::layout::{Event, Fault, Hand, Post, stays_awake};
 use poolsim_model::pipeline::{Floor, Ledger, Message, Plan, Shelf, Step};
 use poolsim_model::time::{NEVER, Nanos};
 
 use super::RealHand;
-use crate::board::Board;
+use crate::board::{Board, linger};
 use crate::sync::Monitor;
 
 /// A view of one queue.
@@ -78,27 +78,40 @@ impl<'a> Lane<'a> {
         Self { board, head, messages, room: room.min(u32::MAX.into()) as u32 }
     }
 
+    /// A change by the supervisor, which has no wait. Says whether the lock was had by `patience`.
+    pub fn change(&self, patience: Nanos, change: impl Fn(&mut Ledger) -> Step) -> bool {
+        self.transact(patience, |ledger, _| change(ledger), || false)
+    }
+
     /// See [`Monitor::transact`]. The deadlines of steps are on the monotonic clock.
     #[inline]
-    pub fn transact(
+    fn transact(
         &self,
         patience: Nanos,
         mut visit: impl FnMut(&mut Ledger, &mut Ring) -> Step,
+        stays_awake: impl Fn() -> bool,
     ) -> bool {
         let Self { board, head, messages, room } = *self;
         let monitor = Monitor {
             lock: board.word(&head.lock),
             conditions: head.conditions.each_ref().map(|word| board.word(word)),
         };
+        let is_alone = Cell::new(false);
         let locked = || {
             // SAFETY: the monitor calls this under the lock, which guards the cell and the ring.
             let (ledger, span) = unsafe { &mut *head.guarded.get() };
             let mut ring = Ring { span: *span, messages, room };
             let step = visit(ledger, &mut ring);
             *span = ring.span;
+            is_alone.set(step.wait.is_some_and(|(side, _)| ledger.has_sole_waiter(side)));
             step
         };
-        monitor.transact(patience, locked, || board.bell().ring())
+        let before_sleep = |is_woken: &dyn Fn() -> bool| {
+            if is_alone.get() && stays_awake() {
+                linger(1, is_woken);
+            }
+        };
+        monitor.transact(patience, locked, || board.bell().ring(), before_sleep)
     }
 }
 
@@ -161,10 +174,18 @@ impl Floor for RealFloor<'_, '_> {
     async fn transact(&self, number: u32, mut visit: impl FnMut(&mut Ledger, &mut Ring) -> Step) {
         let near = self.near.iter().find(|(near, _)| *near == number);
         let lane = near.map_or_else(|| self.hand.annex.lane(number), |&(_, lane)| lane);
-        lane.transact(NEVER, |ledger, ring| {
+        let mut began_waiting = None;
+        let timed_visit = |ledger: &mut Ledger, ring: &mut Ring| {
             let step = visit(ledger, ring);
+            // Each visit tells an event, and so has just read the clock.
+            match (step.wait, began_waiting) {
+                (Some(_), None) => began_waiting = Some(self.hand.last_seen()),
+                (None, Some(began)) => self.hand.last_wait.set(self.hand.last_seen() - began),
+                _ => {}
+            }
             Step { wait: step.wait.map(|(side, until)| (side, self.hand.on_clock(until))), ..step }
-        });
+        };
+        lane.transact(NEVER, timed_visit, || stays_awake(self.hand.last_wait.get()));
     }
 
     /// One write for each turn, so that lines stay whole and none is left in a buffer.

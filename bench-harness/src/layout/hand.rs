@@ -5,13 +5,15 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::fence;
 use std::time::Duration;
 
-use poolsim_model::layout::{Activity, Effort, Event, Fault, Hand, Next, Parcel, Seat};
+use poolsim_model::layout::{
+    Activity, Effort, Event, Fault, Hand, Next, Parcel, Seat, stays_awake,
+};
 use poolsim_model::time::{MILLISECOND, NEVER, Nanos};
 use poolsim_model::workload::Request;
 
 use super::channel::Channel;
 use super::{Annex, Brief, Duty};
-use crate::board::{Board, Report, signal};
+use crate::board::{Board, Report, linger, signal};
 use crate::clock;
 use crate::worker::Worker;
 
@@ -31,6 +33,8 @@ pub(crate) struct RealHand<'a> {
     counted: Cell<(Nanos, Nanos)>,
     /// No later than the present, from the start of the run.
     last_seen: Cell<Option<Nanos>>,
+    /// How long its last wait took.
+    pub last_wait: Cell<Nanos>,
 }
 
 impl<'a> RealHand<'a> {
@@ -50,6 +54,7 @@ impl<'a> RealHand<'a> {
             is_observed: !matches!(brief.duty, Duty::Own(_)),
             counted: Cell::new((clock::thread_cpu(), 0)),
             last_seen: Cell::new(None),
+            last_wait: Cell::new(NEVER),
         }
     }
 
@@ -66,6 +71,12 @@ impl<'a> RealHand<'a> {
         let used = clock::thread_cpu();
         let (before, _) = self.counted.replace((used, clock::now()));
         self.board.layout_cpu_time.fetch_add(used - before, Relaxed);
+    }
+
+    /// The time of the run when it last read the clock.
+    #[inline]
+    pub fn last_seen(&self) -> Nanos {
+        self.last_seen.get().unwrap_or(0)
     }
 
     /// A time of the run on the monotonic clock.
@@ -101,7 +112,7 @@ impl Hand for RealHand<'_> {
     #[inline]
     fn now(&self) -> Nanos {
         self.read_clock();
-        self.last_seen.get().unwrap_or(0)
+        self.last_seen()
     }
 
     #[inline]
@@ -174,10 +185,15 @@ impl Hand for RealHand<'_> {
             return bell.reset();
         }
         let longest = Nanos::try_from(longest.as_nanos()).ok().filter(|&nanos| nanos < NEVER / 4);
-        let deadline = longest.map_or(NEVER, |longest| clock::now() + longest);
+        let began = clock::now();
+        let deadline = longest.map_or(NEVER, |longest| began + longest);
         self.tell(Event::Waits { activity, spins });
         if !spins {
-            return bell.wait(deadline);
+            if longest.is_none() && stays_awake(self.last_wait.get()) {
+                linger(1, || bell.is_rung());
+            }
+            bell.wait(deadline);
+            return self.last_wait.set(clock::now() - began);
         }
         // It offers its processor now and then. With more spinners than processors, the others
         // would otherwise wait whole time slices for one.

@@ -227,9 +227,7 @@ impl<'a> Steward<'a> {
         let Duty::Pipeline { plan, .. } = &self.annex.brief.duty else { return };
         let is_made = |&mut (lane, items): &mut (u32, u32)| {
             let patience = clock::now() + LOCK_PATIENCE;
-            self.annex
-                .lane(lane)
-                .transact(patience, |ledger, _| plan.queue(lane).grant(ledger, items))
+            self.annex.lane(lane).change(patience, |ledger| plan.queue(lane).grant(ledger, items))
         };
         while self.grants.pop_front_if(is_made).is_some() {}
     }
@@ -271,7 +269,7 @@ impl<'a> Steward<'a> {
         self.signal_all(signal::EXIT);
         match duty {
             Duty::Pipeline { plan, .. } => (0..plan.lanes()).for_each(|lane| {
-                self.annex.lane(lane).transact(deadline, |ledger, _| Queue::close(ledger));
+                self.annex.lane(lane).change(deadline, Queue::close);
             }),
             _ => Memory::quit(self.annex.words()),
         }

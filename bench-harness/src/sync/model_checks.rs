@@ -83,6 +83,8 @@ fn check(preemptions: usize, test: impl Fn() + Send + Sync + 'static) {
 }
 
 /// A loom thread with room for the model's futures.
-fn spawn<T: Send + 'static>(run: impl FnOnce() -> T + Send + 'static) -> loom::thread::JoinHandle<T> {
+fn spawn<T: Send + 'static>(
+    run: impl FnOnce() -> T + Send + 'static,
+) -> loom::thread::JoinHandle<T> {
     loom::thread::Builder::new().stack_size(1 << 16).spawn(run).unwrap()
 }

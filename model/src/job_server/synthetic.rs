@@ -100,7 +100,9 @@ impl<H: Hand> Roles<'_, H> {
 impl<H: Hand> Distribute<Synthetic> for Roles<'_, H> {
     fn open_job(&mut self, _: &Totals) -> RoleResult<Next<Job>> {
         let next = match self.hand.next_parcel() {
-            Next::End if let Some(left @ 1..) = self.server.duration.checked_sub(self.hand.now()) => {
+            Next::End
+                if let Some(left @ 1..) = self.server.duration.checked_sub(self.hand.now()) =>
+            {
                 Next::After(Duration::from_nanos(left))
             }
             next => next,

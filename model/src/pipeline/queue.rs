@@ -264,6 +264,13 @@ impl Queue {
 }
 
 impl Ledger {
+    /// Whether one worker is all that waits on `side`. Only such a one may wait awake, since every
+    /// one that did would come for each signal.
+    #[inline]
+    pub fn has_sole_waiter(&self, side: Side) -> bool {
+        self.waiting[side as usize] == 1
+    }
+
     #[inline]
     fn wait(&mut self, floor: &impl Floor, activity: Activity, deadline: Nanos) -> (Side, Nanos) {
         let side = if activity == Activity::Blocked { Side::Putters } else { Side::Takers };

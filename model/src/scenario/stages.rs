@@ -91,7 +91,11 @@ pub(super) fn producers(top: &mut Section<'_>) -> Read<(Producers, Option<Period
     };
     let together = section.get("phase", one_of(&[("together", true), ("spread", false)]))?;
     if together.is_some() && period.is_none() {
-        return Err(section.problem("phase", "`phase` has no effect without `period`", "remove it"));
+        return Err(section.problem(
+            "phase",
+            "`phase` has no effect without `period`",
+            "remove it",
+        ));
     }
     let at_a_time = if together == Some(false) { 1.0 } else { f64::from(producers) };
     let periodic = |rate: f64| {

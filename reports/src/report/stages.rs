@@ -41,7 +41,8 @@ fn stages(entry: &Entry<'_>) -> Table {
         .figures("wake-ups", count("wakeups"))
         .figures("useless\nwake-ups", count("useless_wakeups"));
     let verdict = |row: &Row| {
-        let stage = row.stages.iter().find(|stage| Some(&stage.stage) == row.bottleneck.as_ref())?;
+        let stage =
+            row.stages.iter().find(|stage| Some(&stage.stage) == row.bottleneck.as_ref())?;
         let (name, busy) = (display_name(&stage.stage), value(stage, "busy_share")?);
         let spare = if busy < 0.5 { "only " } else { "" };
         Some(format!("{name}, busy {spare}{} of the time", Share.format(busy)))

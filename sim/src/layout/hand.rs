@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use poolsim_model::layout::{Activity, Effort, Event, Hand, Next, Parcel, Seat};
+use poolsim_model::layout::{
+    Activity, BRIEF, Effort, Event, Hand, Next, Parcel, Seat, stays_awake,
+};
 use poolsim_model::time::{NEVER, Nanos, whole};
 
 use super::world::{Debt, World};
@@ -33,21 +35,28 @@ impl<'a> SimHand<'_, 'a> {
     }
 
     /// Waits until rung or `deadline`, unless it has been rung already. Says whether it has been.
+    /// It may stay awake at first if it `is_alone` in waiting for that.
     #[inline]
-    pub async fn await_bell(&self, deadline: Nanos, spins: bool) -> bool {
+    pub async fn await_bell(&self, deadline: Nanos, spins: bool, is_alone: bool) -> bool {
         self.catch_up().await;
-        let take_ring =
-            || std::mem::take(&mut self.world.borrow_mut().actors[self.seat as usize].is_rung);
-        if take_ring() {
-            return true;
+        let seat = self.seat as usize;
+        let is_rung = || self.world.borrow().actors[seat].is_rung;
+        let (began, resume) = (self.now(), self.world.borrow().costs.resume);
+        if is_rung() {
+            return std::mem::take(&mut self.world.borrow_mut().actors[seat].is_rung);
         }
-        let deadline = deadline.max(self.now());
-        self.suspend(|world| world.sleep(self.seat, deadline, spins)).await;
-        if !spins {
-            let resume = self.world.borrow().costs.resume;
+        let last_wait = self.world.borrow().actors[seat].last_wait;
+        if spins || (resume > 0 && is_alone && last_wait.is_some_and(stays_awake)) {
+            let until = if spins { deadline } else { began + BRIEF };
+            self.suspend(|world| world.sleep(self.seat, until.max(began), true)).await;
+        }
+        if !spins && !is_rung() {
+            self.suspend(|world| world.sleep(self.seat, deadline.max(world.now), false)).await;
             self.owe_cpu(resume);
         }
-        take_ring()
+        let mut world = self.world.borrow_mut();
+        world.actors[seat].last_wait = Some(world.now - began);
+        std::mem::take(&mut world.actors[seat].is_rung)
     }
 }
 
@@ -120,7 +129,9 @@ impl Hand for SimHand<'_, '_> {
             self.tell(Event::Waits { activity, spins });
         }
         let longest = Nanos::try_from(longest.as_nanos()).unwrap_or(NEVER);
-        self.await_bell(self.now().saturating_add(longest), spins).await;
+        // A real producer knows when its next request is due, and sleeps until then.
+        let is_alone = !self.world.borrow().actors[self.seat as usize].is_hungry;
+        self.await_bell(self.now().saturating_add(longest), spins, is_alone).await;
         self.catch_up().await;
     }
 

@@ -82,7 +82,11 @@ impl Floor for SimFloor<'_, '_> {
         &self.hand
     }
 
-    async fn transact(&self, lane: u32, mut visit: impl FnMut(&mut Ledger, &mut VecDeque<Message>) -> Step) {
+    async fn transact(
+        &self,
+        lane: u32,
+        mut visit: impl FnMut(&mut Ledger, &mut VecDeque<Message>) -> Step,
+    ) {
         let SimHand { world, seat } = self.hand;
         let (lane, costs) = (&self.queues.lanes[lane as usize], world.borrow().costs);
         let mut was_woken = false;
@@ -112,7 +116,8 @@ impl Floor for SimFloor<'_, '_> {
             if was_woken {
                 self.hand.owe_cpu(costs.useless);
             }
-            was_woken = self.hand.await_bell(deadline, false).await;
+            let is_alone = lane.borrow().ledger.has_sole_waiter(side);
+            was_woken = self.hand.await_bell(deadline, false, is_alone).await;
             if !was_woken {
                 lane.borrow_mut().waiters[side as usize].retain(|&other| other != seat);
             }

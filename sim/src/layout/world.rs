@@ -48,6 +48,8 @@ pub(super) struct Actor {
     pub is_hungry: bool,
     /// Whether its bell has rung, or it has been woken, since it last looked.
     pub is_rung: bool,
+    /// How long its last wait took.
+    pub last_wait: Option<Nanos>,
     state: State,
     is_brief: bool,
     /// If it has a turn, the computing done in it.
@@ -197,6 +199,11 @@ impl<'a> World<'a> {
         let (cost, latency) = match actor.state {
             State::Asleep if self.awake < self.cpus => (self.costs.wake_idle, self.costs.latency),
             State::Asleep => (self.costs.wake_busy, 0),
+            // One that shares a processor is a switch away.
+            State::Spinning if self.awake > self.cpus => {
+                actor.owe_cpu(self.costs.resume);
+                (0, 0)
+            }
             State::Spinning => (0, 0),
             _ => return 0,
         };
@@ -237,7 +244,8 @@ impl<'a> World<'a> {
     pub fn sleep(&mut self, seat: Seat, deadline: Nanos, spins: bool) {
         self.shift(seat, if spins { State::Spinning } else { State::Asleep });
         if deadline < HORIZON {
-            self.alarms.set(seat, deadline + self.worker_costs.sleep_overshoot);
+            self.alarms
+                .set(seat, deadline + if spins { 0 } else { self.worker_costs.sleep_overshoot });
         }
     }
 

@@ -28,13 +28,21 @@ impl Visitor {
         let [lock, takers, putters] = &self.0.words;
         let locked = || {
             // SAFETY: loom fails the test if the monitor lets two threads in.
-            let step = self.0.guarded.with_mut(|guarded| unsafe { visit(&mut (*guarded).0, &mut (*guarded).1) });
+            let step = self
+                .0
+                .guarded
+                .with_mut(|guarded| unsafe { visit(&mut (*guarded).0, &mut (*guarded).1) });
             if let Some((_, deadline)) = step.wait.filter(|wait| wait.1 != NEVER) {
                 self.1.set(deadline);
             }
             step
         };
-        assert!(Monitor { lock, conditions: [takers, putters] }.transact(NEVER, locked, || ()));
+        assert!(Monitor { lock, conditions: [takers, putters] }.transact(
+            NEVER,
+            locked,
+            || (),
+            |_| ()
+        ));
     }
 
     /// Puts each of `items`, which is the ids of a batch. Returns whether the queue took them all.
@@ -123,7 +131,10 @@ fn sorted(mut ids: Vec<u64>) -> Vec<u64> {
 fn two_producers_get_through_one_place_in_their_own_order() {
     for_both(PLAIN, |queue, visitor| {
         let (first, second) = (visitor(), visitor());
-        let producers = [spawn(move || first.put(queue, &[&[1], &[2]])), spawn(move || second.put(queue, &[&[3]]))];
+        let producers = [
+            spawn(move || first.put(queue, &[&[1], &[2]])),
+            spawn(move || second.put(queue, &[&[3]])),
+        ];
         let taken = visitor().take(queue, 3);
         assert!(producers.into_iter().all(|producer| producer.join().unwrap()));
         assert!(taken.iter().position(|&id| id == 1) < taken.iter().position(|&id| id == 2));
@@ -136,7 +147,10 @@ fn each_of_two_takers_is_woken_for_its_message() {
     for_both(QueuePlan { capacity: 2, ..PLAIN }, |queue, visitor| {
         let takers = [visitor(), visitor()].map(|taker| spawn(move || taker.take(queue, 1)));
         assert!(visitor().put(queue, &[&[1], &[2]]));
-        assert_eq!(sorted(takers.into_iter().flat_map(|taker| taker.join().unwrap()).collect()), [1, 2]);
+        assert_eq!(
+            sorted(takers.into_iter().flat_map(|taker| taker.join().unwrap()).collect()),
+            [1, 2]
+        );
     });
 }
 
@@ -144,7 +158,10 @@ fn each_of_two_takers_is_woken_for_its_message() {
 fn batches_of_unequal_size_stay_whole_and_all_get_in() {
     for_both(QueuePlan { capacity: 2, item_size: 3, ..PLAIN }, |queue, visitor| {
         let (first, second) = (visitor(), visitor());
-        let producers = [spawn(move || first.put(queue, &[&[1, 2, 3]])), spawn(move || second.put(queue, &[&[4], &[5]]))];
+        let producers = [
+            spawn(move || first.put(queue, &[&[1, 2, 3]])),
+            spawn(move || second.put(queue, &[&[4], &[5]])),
+        ];
         let taken = visitor().take(queue, 5);
         assert!(producers.into_iter().all(|producer| producer.join().unwrap()));
         assert!(taken.windows(3).any(|three| three == [1, 2, 3]));

@@ -136,17 +136,25 @@ impl RollUp<Sums> for [u64; 3] {
 /// Runs a server of one worker to its end, and returns its sums. With fewer slots than a real one
 /// may have, they are used again sooner.
 fn serve(jobs: &'static [u64], slots: u32, retries: u16, dies_at: Option<u32>) -> [u64; 3] {
-    let settings = Settings { max_processes: 1, slots, max_jobs: 1, retries, ..Settings::default() };
+    let settings =
+        Settings { max_processes: 1, slots, max_jobs: 1, retries, ..Settings::default() };
     let shape = Shape::of::<Sums>(&settings);
     let words = (0..shape.words()).map(|_| AtomicU64::new(0)).collect();
     let shared = Arc::new(Shared { words, bells: Default::default(), shape });
-    let hand = |seat, dies_at: Option<u32>| Mortal { shared: shared.clone(), seat, dies_at: dies_at.into() };
+    let hand = |seat, dies_at: Option<u32>| Mortal {
+        shared: shared.clone(),
+        seat,
+        dies_at: dies_at.into(),
+    };
     let (distributor, rollup) = (hand(0, None), hand(ROLLUP, None));
     Overseer::of_own_server(&settings, distributor.memory());
     let (first, heir) = (hand(seat_of(0), dies_at), hand(seat_of(0), None));
     let worker = spawn(move || {
         let context = &mut Context::from_waker(Waker::noop());
-        if std::pin::pin!(process::<Sums, _>(&first, first.memory(), 0, &mut ())).poll(context).is_pending() {
+        if std::pin::pin!(process::<Sums, _>(&first, first.memory(), 0, &mut ()))
+            .poll(context)
+            .is_pending()
+        {
             // As the foreman does.
             Bell(&heir.shared.bells[ROLLUP as usize]).ring_hard();
             run_blocking(process::<Sums, _>(&heir, heir.memory(), 0, &mut ()));
