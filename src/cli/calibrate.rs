@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use poolsim::Calibration;
-use poolsim_model::calibration::WorkerCosts;
+use poolsim_model::calibration::{QueueTimes, WorkerCosts};
 use poolsim_model::units::format_seconds;
 
 use super::arguments::TableOrJson;
@@ -51,6 +51,13 @@ fn table(calibration: &Calibration) -> String {
                 .map(|of| format_seconds(cost(&of))),
         )
     };
+    let of_queues = |label: &str, cost: fn(&QueueTimes) -> f64| {
+        line(
+            label,
+            &[calibration.thread_queues, calibration.process_queues]
+                .map(|of| format_seconds(cost(&of))),
+        )
+    };
     let single = |label: &str, cost: f64| line(label, &[format_seconds(cost)]);
     [
         line("", &["thread", "fork", "exec"].map(String::from)),
@@ -61,6 +68,16 @@ fn table(calibration: &Calibration) -> String {
         by_kind("Waking an idle worker", |of| of.wake_s),
         by_kind("From one request to the next", |of| of.handover_s),
         by_kind("The same with no CPU spare", |of| of.shared_handover_s),
+        "\n".to_owned(),
+        line("Queues of pipelines and servers", &["thread", "process"].map(String::from)),
+        of_queues("A put or a take", |of| of.operation_s),
+        of_queues("More if its lock is held", |of| of.contention_s),
+        of_queues("Waking one onto an idle CPU", |of| of.wake_idle_s),
+        of_queues("Waking one onto a busy CPU", |of| of.wake_busy_s),
+        of_queues("Until an idle CPU runs it", |of| of.latency_s),
+        of_queues("Being woken", |of| of.resume_s),
+        of_queues("More if it is for nothing", |of| of.useless_s),
+        of_queues("A write to a log", |of| of.log_s),
         "\n".to_owned(),
         single("A context switch", calibration.switch_s),
         single("Sleep overshoot", calibration.sleep_overshoot_s),

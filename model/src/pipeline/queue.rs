@@ -102,8 +102,14 @@ pub struct Queue {
 
 impl Queue {
     /// Puts whole items, in order. Returns how many messages that was: all, unless the rest found
-    /// the queue full and are to be dropped. `None` if the queue is closed.
-    pub async fn put(&self, floor: &impl Floor, messages: &[Message]) -> Option<usize> {
+    /// the queue full and are to be dropped. `None` if the queue is closed. A putter that
+    /// `has_more` leaves the other putters asleep, as it will use the room itself.
+    pub async fn put(
+        &self,
+        floor: &impl Floor,
+        messages: &[Message],
+        has_more: bool,
+    ) -> Option<usize> {
         let (mut done, mut has_waited, mut is_closed) = (0, false, false);
         let visit = |ledger: &mut Ledger, shelf: &mut _| {
             if has_waited {
@@ -131,7 +137,7 @@ impl Queue {
                 } else {
                     step.wake = self.rouse(ledger, Side::Takers, self.takers_wanted(ledger));
                 }
-                if !self.plan.broadcasts {
+                if !self.plan.broadcasts && !has_more {
                     step.also_wake = self.offer_room(ledger);
                 }
             }
@@ -247,6 +253,7 @@ impl Queue {
     }
 
     /// One putter may fill all the room, so a signal wakes one, which wakes the next if it does not.
+    /// Should it fail to, the queue is not empty, and the next take does.
     #[inline]
     fn offer_room(&self, ledger: &mut Ledger) -> Option<(Side, u32)> {
         self.rouse(ledger, Side::Putters, (self.used(ledger) < self.plan.capacity).into())

@@ -21,21 +21,21 @@ async fn produce(floor: &impl Floor, first: &StagePlan, most: u32) {
     let mut due = Vec::new();
     loop {
         let next = floor.hand().next_parcel();
-        if let Next::Here(parcel) = next {
-            due.push(Message::sealed(parcel));
-            if due.len() < most as usize {
-                continue;
-            }
-        }
-        if !due.is_empty() {
-            if pass_on(floor, first, &due, most).await.is_none() {
+        let has_more = matches!(next, Next::Here(_));
+        if due.len() == most as usize || !(has_more || due.is_empty()) {
+            if pass_on(floor, first, &due, most, has_more).await.is_none() {
                 return;
             }
             due.clear();
-        } else if let Next::After(pause) = next {
-            floor.hand().rest(Activity::Starved, pause, false).await;
-        } else {
-            return;
+            if !has_more {
+                // Time has passed, so it looks again.
+                continue;
+            }
+        }
+        match next {
+            Next::Here(parcel) => due.push(Message::sealed(parcel)),
+            Next::After(pause) => floor.hand().rest(Activity::Starved, pause, false).await,
+            Next::End => return,
         }
     }
 }
@@ -75,7 +75,9 @@ impl Worker<'_> {
                 }
             }
             match self.next {
-                Some(next) if pass_on(floor, next, &taken, stage.put).await.is_none() => return,
+                Some(next) if pass_on(floor, next, &taken, stage.put, false).await.is_none() => {
+                    return;
+                }
                 Some(_) => {}
                 None => taken.iter().for_each(|message| end(floor, message, Outcome::Completed)),
             }
@@ -124,6 +126,7 @@ async fn pass_on(
     to: &StagePlan,
     mut messages: &[Message],
     most: u32,
+    has_more: bool,
 ) -> Option<()> {
     let lane_of = |message: &Message| match to.lanes {
         1 => 0,
@@ -133,7 +136,9 @@ async fn pass_on(
         let items = messages.split_inclusive(|message| message.parcel.is_last).take(most as usize);
         let length = items.take_while(|item| lane_of(&item[0]) == lane).map(<[_]>::len).sum();
         let (these, rest) = messages.split_at(length);
-        let put = Queue { lane: to.first_lane + lane, plan: to.queue }.put(floor, these).await?;
+        let has_more = rest.first().map_or(has_more, |next| lane_of(next) == lane);
+        let queue = Queue { lane: to.first_lane + lane, plan: to.queue };
+        let put = queue.put(floor, these, has_more).await?;
         these[put..].iter().for_each(|dropped| end(floor, dropped, Outcome::Rejected));
         messages = rest;
     }

@@ -116,7 +116,7 @@ impl Hand for SimHand<'_, '_> {
         let mut world = self.world.borrow_mut();
         let is_fed = world.is_fed;
         let actor = &mut world.actors[self.seat as usize];
-        actor.is_hungry = actor.inbox.is_empty();
+        actor.is_hungry = actor.inbox.is_empty() && !is_fed;
         match actor.inbox.pop_front() {
             None if !is_fed => Next::After(Duration::MAX),
             next => next.into(),
@@ -125,13 +125,20 @@ impl Hand for SimHand<'_, '_> {
 
     async fn rest(&self, activity: Activity, longest: Duration, spins: bool) {
         self.catch_up().await;
-        if !self.world.borrow().actors[self.seat as usize].is_rung {
+        let (is_rung, is_hungry) = {
+            let actor = &mut self.world.borrow_mut().actors[self.seat as usize];
+            // A request may have come while it caught up.
+            actor.is_rung |= actor.is_hungry && !actor.inbox.is_empty();
+            actor.is_resting = true;
+            (actor.is_rung, actor.is_hungry)
+        };
+        if !is_rung {
             self.tell(Event::Waits { activity, spins });
         }
         let longest = Nanos::try_from(longest.as_nanos()).unwrap_or(NEVER);
         // A real producer knows when its next request is due, and sleeps until then.
-        let is_alone = !self.world.borrow().actors[self.seat as usize].is_hungry;
-        self.await_bell(self.now().saturating_add(longest), spins, is_alone).await;
+        self.await_bell(self.now().saturating_add(longest), spins, !is_hungry).await;
+        self.world.borrow_mut().actors[self.seat as usize].is_resting = false;
         self.catch_up().await;
     }
 

@@ -17,6 +17,7 @@ pub(super) struct Queues<'a> {
 
 #[derive(Default)]
 struct Lane {
+    broadcasts: bool,
     ledger: Ledger,
     shelf: VecDeque<Message>,
     /// By side, the longest waiting first.
@@ -32,7 +33,8 @@ pub(super) struct SimFloor<'w, 'a> {
 
 impl<'a> Queues<'a> {
     pub fn new(plan: &'a Plan) -> Self {
-        Self { plan, lanes: (0..plan.lanes()).map(|_| RefCell::default()).collect() }
+        let lane = |lane| Lane { broadcasts: plan.queue(lane).plan.broadcasts, ..Lane::default() };
+        Self { plan, lanes: (0..plan.lanes()).map(lane).map(RefCell::new).collect() }
     }
 
     pub fn grant(&self, world: &mut World<'_>, number: u32, items: u32) {
@@ -49,7 +51,10 @@ impl Lane {
         let mut cost = 0;
         for (side, count) in [step.wake, step.also_wake].into_iter().flatten() {
             let waiters = &mut self.waiters[side as usize];
-            for seat in waiters.drain(..waiters.len().min(count as usize)) {
+            let woken = waiters.drain(..waiters.len().min(count as usize));
+            for (seat, place) in woken.zip(0..) {
+                // Half the cost of a useless wake-up is the waker's, and most of a crowd's are.
+                cost += if self.broadcasts && place > 0 { world.costs.useless / 2 } else { 0 };
                 cost += world.ring(seat, cost);
             }
         }
@@ -114,7 +119,7 @@ impl Floor for SimFloor<'_, '_> {
                 return;
             };
             if was_woken {
-                self.hand.owe_cpu(costs.useless);
+                self.hand.owe_cpu(costs.useless / 2);
             }
             let is_alone = lane.borrow().ledger.has_sole_waiter(side);
             was_woken = self.hand.await_bell(deadline, false, is_alone).await;

@@ -44,8 +44,9 @@ pub(super) struct Actor {
     /// The computing among them.
     pub owed: Nanos,
     pub inbox: VecDeque<Parcel>,
-    /// Whether it last found its inbox empty.
+    /// Whether it last found its inbox empty, and whether it waits for its bell and not at a queue.
     pub is_hungry: bool,
+    pub is_resting: bool,
     /// Whether its bell has rung, or it has been woken, since it last looked.
     pub is_rung: bool,
     /// How long its last wait took.
@@ -183,11 +184,9 @@ impl<'a> World<'a> {
         self.is_fed = is_last;
         let Some(actor) = self.actors.get_mut(seat as usize) else { return };
         actor.inbox.push_back(parcel);
-        if std::mem::take(&mut actor.is_hungry) {
+        if actor.is_hungry && actor.is_resting && actor.state == State::Asleep {
             actor.is_rung = true;
-            if actor.state == State::Asleep {
-                self.rouse(seat, self.worker_costs.sleep_overshoot);
-            }
+            self.rouse(seat, self.worker_costs.sleep_overshoot);
         }
     }
 

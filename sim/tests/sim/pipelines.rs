@@ -110,7 +110,7 @@ fn one_stage_gives_each_request_the_times_of_a_single_pool() {
             (single.starts(), single.finishes()),
             "{pool}"
         );
-        assert_eq!(staged.row.counts, single.row.counts, "{pool}");
+        assert_eq!(staged.row.counts.spawned, single.row.counts.spawned, "{pool}");
         for metric in
             ["workers_mean", "workers_peak", "idle_mean", "cpu_utilization", "memory_mean_bytes"]
         {
@@ -176,6 +176,15 @@ fn a_message_waits_only_for_the_lane_of_its_addressee() {
     let run = at_once(6, "{ lanes = 2, work.io = '10ms' }", "producers.addressees = 3");
     // Addressees 0 and 2 share the first lane.
     assert_eq!(run.finishes(), [10.0, 10.0, 20.0, 30.0, 20.0, 40.0]);
+}
+
+#[test]
+fn blocked_producers_get_the_room_in_turn() {
+    let costs = "machine = { cpus = 2, wake_cpu = '4us', wake_time = '20us', queue_cpu = '1us' }";
+    let stage = "{ take = 5, batch_work.io = '1ms', queue.capacity = 10 }";
+    let finishes = at_once(400, stage, &format!("producers.count = 4; {costs}")).finishes();
+    // The whole takes 80 ms, and no producer is done long before the others.
+    assert!(finishes[396..].iter().all(|&last| last > 70.0), "{:?}", &finishes[396..]);
 }
 
 #[test]

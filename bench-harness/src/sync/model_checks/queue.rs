@@ -47,13 +47,13 @@ impl Visitor {
 
     /// Puts each of `items`, which is the ids of a batch. Returns whether the queue took them all.
     fn put(&self, queue: Queue, items: &[&[u64]]) -> bool {
-        items.iter().all(|ids| {
+        items.iter().zip(1..).all(|(ids, number)| {
             let message = |&id: &u64| {
                 let parcel = Parcel { id, is_last: Some(&id) == ids.last(), ..Parcel::default() };
                 Message { parcel, ..Message::default() }
             };
             let messages: Vec<_> = ids.iter().map(message).collect();
-            run_blocking(queue.put(self, &messages)) == Some(ids.len())
+            run_blocking(queue.put(self, &messages, number < items.len())) == Some(ids.len())
         })
     }
 
