@@ -137,7 +137,8 @@ fn a_server_that_waits_for_jobs_outlasts_them() {
 
 #[test]
 fn a_death_that_is_not_allowed_for_ends_everything() {
-    let victims: [(&str, fn(&Status) -> Option<u32>); 3] = [
+    type Victim = fn(&Status) -> Option<u32>;
+    let victims: [(&str, Victim); 3] = [
         ("the distributor died", |status| status.distributor_pid),
         ("the rollup died", |status| status.rollup_pid),
         ("worker 1 died", |status| status.processes[1].pid),

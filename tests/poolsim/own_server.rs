@@ -41,7 +41,7 @@ impl Squares {
         match self.trouble.strip_prefix(role).filter(|_| number == self.at) {
             Some(" data") => Err(RoleError::Data(format!("{number} is bad"))),
             Some(" fatal") => Err(RoleError::Fatal("the disk is full".into())),
-            Some(" abort") => Ok(kill_process(rustix::process::getpid(), Signal::KILL).unwrap()),
+            Some(" abort") => kill_process(rustix::process::getpid(), Signal::KILL).map_err(|_| unreachable!()),
             _ => Ok(()),
         }
     }

@@ -15,6 +15,9 @@ const MOST_STAGES: usize = 12;
 /// Levels are averaged over about this part of the run, as those of single steps are mostly noise.
 const SMOOTHING: usize = 150;
 
+/// The marks of one measure of a stage, given the length of a step.
+type Draw<'a> = &'a dyn Fn(&StageRow, f64) -> Vec<Mark>;
+
 pub fn figures(entries: &[Entry<'_>]) -> Vec<Figure> {
     let shown = entries.iter().filter(|entry| !entry.row.stages.is_empty()).take(MOST_ENTRIES);
     shown.zip(1..).filter_map(|(entry, number)| figure(entry, number)).collect()
@@ -46,9 +49,9 @@ fn figure(entry: &Entry<'_>, number: usize) -> Option<Figure> {
         vec![Mark::Area(smooth(&stage.timeline.queue, step_s), MUTED)]
     };
     let panels_of = |place: usize| {
-        let draws: [(&str, &dyn Fn(&StageRow, f64) -> Vec<Mark>); 2] =
+        let draws: [(&str, Draw<'_>); 2] =
             [("workers", &workers), ("queue", &queue)];
-        let of_measure = |(measure, draw): (&str, &dyn Fn(&StageRow, f64) -> Vec<Mark>)| {
+        let of_measure = |(measure, draw): (&str, Draw<'_>)| {
             let all: Vec<_> =
                 rows.iter().map(|row| draw(&row.stages[place], row.timeline.step_s)).collect();
             let top = all

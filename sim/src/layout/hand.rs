@@ -128,9 +128,10 @@ impl Hand for SimHand<'_, '_> {
         let (is_rung, is_hungry) = {
             let actor = &mut self.world.borrow_mut().actors[self.seat as usize];
             // A request may have come while it caught up.
-            actor.is_rung |= actor.is_hungry && !actor.inbox.is_empty();
-            actor.is_resting = true;
-            (actor.is_rung, actor.is_hungry)
+            let is_hungry = std::mem::take(&mut actor.is_hungry);
+            actor.is_rung |= is_hungry && !actor.inbox.is_empty();
+            actor.awaits_parcel = is_hungry;
+            (actor.is_rung, is_hungry)
         };
         if !is_rung {
             self.tell(Event::Waits { activity, spins });
@@ -138,7 +139,7 @@ impl Hand for SimHand<'_, '_> {
         let longest = Nanos::try_from(longest.as_nanos()).unwrap_or(NEVER);
         // A real producer knows when its next request is due, and sleeps until then.
         self.await_bell(self.now().saturating_add(longest), spins, !is_hungry).await;
-        self.world.borrow_mut().actors[self.seat as usize].is_resting = false;
+        self.world.borrow_mut().actors[self.seat as usize].awaits_parcel = false;
         self.catch_up().await;
     }
 

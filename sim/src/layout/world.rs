@@ -44,9 +44,9 @@ pub(super) struct Actor {
     /// The computing among them.
     pub owed: Nanos,
     pub inbox: VecDeque<Parcel>,
-    /// Whether it last found its inbox empty, and whether it waits for its bell and not at a queue.
+    /// Whether it last found its inbox empty, and whether it now rests for that reason.
     pub is_hungry: bool,
-    pub is_resting: bool,
+    pub awaits_parcel: bool,
     /// Whether its bell has rung, or it has been woken, since it last looked.
     pub is_rung: bool,
     /// How long its last wait took.
@@ -184,7 +184,7 @@ impl<'a> World<'a> {
         self.is_fed = is_last;
         let Some(actor) = self.actors.get_mut(seat as usize) else { return };
         actor.inbox.push_back(parcel);
-        if actor.is_hungry && actor.is_resting && actor.state == State::Asleep {
+        if actor.awaits_parcel && actor.state == State::Asleep {
             actor.is_rung = true;
             self.rouse(seat, self.worker_costs.sleep_overshoot);
         }
