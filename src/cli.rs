@@ -10,6 +10,7 @@ mod files;
 mod new;
 mod output;
 mod run;
+mod sweep;
 
 pub use arguments::Arguments;
 
@@ -28,7 +29,7 @@ use self::output::Output;
 
 impl Command {
     pub fn execute(self) -> Outcome<Exit> {
-        // Ctrl-C exits at once while this is set. Only `bench` has results to keep.
+        // Ctrl-C exits at once while this is set. `bench` and `sweep` have more to do.
         let exits_at_once = Arc::new(AtomicBool::new(true));
         signal_hook::flag::register_conditional_shutdown(
             SIGINT,
@@ -39,6 +40,7 @@ impl Command {
         match self {
             Self::Run(common) => run::run(&common)?,
             Self::Bench(arguments) => return bench::bench(&arguments, exits_at_once),
+            Self::Sweep(arguments) => return sweep::sweep(&arguments, exits_at_once),
             Self::Report { files, output } => report(&files, &output)?,
             Self::Ctl(arguments) => ctl::ctl(&arguments)?,
             Self::List => list()?,
@@ -76,12 +78,19 @@ fn report(paths: &[PathBuf], output: &OutputArguments) -> Outcome<()> {
     let mut runs = Vec::new();
     for path in paths {
         let file = if path.is_dir() { path.join(output::RESULTS) } else { path.clone() };
+        sweep::refuse_unfinished(&file)?;
         let results = Results::from_json(&file.display().to_string(), &files::read(&file)?)?;
         // A run is known by its folder, unless its file has a name of its own.
         let named = if file.ends_with(output::RESULTS) { file.parent() } else { Some(&*file) };
         let label = named.and_then(|named| named.file_stem()).unwrap_or("here".as_ref());
         runs.push((label.to_string_lossy().into_owned(), results));
     }
-    let results = poolsim::reports::combine(runs);
+    // Shards are named only in errors, where a whole path says more.
+    for ((label, results), path) in runs.iter_mut().zip(paths) {
+        if results.sweep.as_ref().is_some_and(|sweep| sweep.shard.is_some()) {
+            *label = path.display().to_string();
+        }
+    }
+    let results = poolsim::reports::merge(runs)?;
     Output::reserve(output, Some(&results))?.deliver(&results)
 }

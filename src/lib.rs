@@ -17,6 +17,7 @@
 mod bench;
 pub mod builtin;
 pub mod job_server;
+pub mod sweep;
 
 pub use bench::{Bench, BenchOptions, BenchProgress};
 pub use poolsim_bench_harness::{Error, Progress, Work, calibrate};
@@ -35,15 +36,19 @@ use poolsim_model::scenario::{Source, choices};
 /// Reads a scenario file, or else the built-in scenario of that name. Each of `overrides` is a
 /// `KEY=VALUE`, as for `--set`.
 pub fn load(file_or_name: impl AsRef<Path>, overrides: &[String]) -> Result<Scenario, InputError> {
+    source(file_or_name)?.load(overrides)
+}
+
+/// The text of a scenario file, or else of the built-in scenario of that name.
+pub fn source(file_or_name: impl AsRef<Path>) -> Result<Source, InputError> {
     let path = file_or_name.as_ref();
     let name = path.to_string_lossy();
-    let source = match builtin::find(&name) {
+    Ok(match builtin::find(&name) {
         Some(builtin) if !path.is_file() => builtin.source(),
         _ if path.exists() || name.contains(['/', '.']) => Source::open(path)?,
         _ => {
             let cause = format!("`{name}` is neither a file nor a built-in scenario");
             return Err(InputError::new(cause).remedy(choices(&name, &builtin::names())));
         }
-    };
-    source.load(overrides)
+    })
 }

@@ -32,5 +32,6 @@ pub use roles::TRACE_ROLES;
 pub use samples::read_samples;
 pub use stamp::DateOrder;
 pub use text::{read_any_text, read_file, read_text, read_text_file, unreadable};
+pub(crate) use trace::TraceRows;
 pub use trace::{Trace, TraceOptions};
 pub use window::Window;

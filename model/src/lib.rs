@@ -23,6 +23,7 @@ pub mod scenario;
 mod stored;
 pub mod strategy;
 mod summary;
+pub mod sweep;
 mod theory;
 pub mod time;
 mod trial;

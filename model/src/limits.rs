@@ -20,6 +20,13 @@ pub const REPLICATIONS: u64 = 100_000;
 pub const TOTAL_REPLICATIONS: u64 = 500_000;
 /// Most real runs of one strategy.
 pub const RUNS: u32 = 1_000;
+/// Most points in a sweep, and most shards.
+pub const POINTS: usize = 20_000;
+/// Most keys that a sweep varies.
+pub const VARIED_KEYS: usize = 32;
+/// Most rows of results in a sweep, each class and stage counted as one. Each takes up to 7 KB of
+/// [`RESULTS_BYTES`].
+pub const SWEEP_ROWS: usize = 100_000;
 /// Most strategies in a scenario.
 pub const STRATEGIES: usize = 100;
 /// Most request classes in a scenario.
@@ -53,7 +60,7 @@ pub const CONFIG_BYTES: usize = 64 << 20;
 /// Most files in a server's configuration.
 pub const CONFIG_FILES: usize = 100_000;
 /// Largest results or calibration file, in bytes.
-pub const RESULTS_BYTES: u64 = 256 << 20;
+pub const RESULTS_BYTES: u64 = 1 << 30;
 /// Most rows in a trace, rate or sample file.
 pub const ROWS: usize = 100_000_000;
 /// Longest line in a trace, rate or sample file, in bytes.

@@ -36,7 +36,10 @@ pub struct Results {
     /// The measured costs that the simulated rows used.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub calibration: Option<Calibration>,
-    /// Ordered by strategy, then worker kind, the simulated row before the real one.
+    /// What was varied, if these are a sweep's results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sweep: Option<crate::sweep::Outline>,
+    /// Ordered by point, then strategy, then worker kind, the simulated row before the real one.
     pub results: Vec<Row>,
     /// Strategies compared on the same requests.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -227,6 +230,9 @@ pub struct Difference {
     pub backend: Backend,
     /// The worker kind of both.
     pub worker_kind: WorkerKind,
+    /// The point of both, in a sweep.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub point: Map<String, Value>,
     /// Mean differences. An interval that holds 0 means that the two cannot be told apart.
     pub metrics: Metrics,
 }
@@ -263,6 +269,7 @@ impl Results {
                 .collect(),
             host: None,
             calibration: calibration.cloned(),
+            sweep: None,
             results: Vec::new(),
             differences: Vec::new(),
         }

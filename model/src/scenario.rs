@@ -11,6 +11,7 @@ mod policies;
 mod read;
 mod section;
 mod servers;
+mod shelf;
 mod source;
 mod stages;
 mod values;

@@ -197,6 +197,7 @@ pub fn differences<'a>(rows: impl IntoIterator<Item = (&'a Row, &'a Summary)>) -
             baseline: base_row.strategy.clone(),
             backend: row.backend,
             worker_kind: row.worker_kind,
+            point: Default::default(),
             metrics: COMPARED.into_iter().map(difference).collect::<Metrics>(),
         });
     }

@@ -14,6 +14,7 @@ mod percentiles;
 mod raster;
 mod series;
 mod stages;
+mod sweep;
 mod timeline;
 
 pub use overlay::{WorkerCounts, workers_chart};
@@ -26,6 +27,7 @@ use self::draw::Sheet;
 use self::figure::Figure;
 use self::raster::Raster;
 use crate::entry::entries;
+use crate::sweep::Survey;
 use crate::text::plain;
 
 /// One chart in both formats.
@@ -51,6 +53,15 @@ pub struct ChartError {
 
 /// The charts that apply to `results`, drawn on rayon's current pool.
 pub fn charts(results: &Results) -> Result<Vec<Chart>, ChartError> {
+    let figures = Survey::of(results).map_or_else(|| of_run(results), |it| sweep::figures(&it));
+    let chart = |figure: Figure| {
+        render(&figure, &plain(results.name()))
+            .map_err(|cause| ChartError { chart: figure.name, cause })
+    };
+    figures.into_par_iter().map(chart).collect()
+}
+
+fn of_run(results: &Results) -> Vec<Figure> {
     let mut entries = entries(results);
     let all = entries.len();
     entries.retain(|entry| entry.strategy < palette::DISTINCT);
@@ -66,15 +77,14 @@ pub fn charts(results: &Results) -> Result<Vec<Chart>, ChartError> {
     ];
     figures.extend(stages::figures(&entries).into_iter().map(Some));
     figures.extend(timeline::figures(&entries).into_iter().map(Some));
-    let chart = |mut figure: Figure| {
+    let captioned = |mut figure: Figure| {
         if entries.len() < all {
             let shown = entries.len();
             figure.caption += &format!(" Only {shown} of the table's {all} rows are drawn.");
         }
-        render(&figure, &plain(results.name()))
-            .map_err(|cause| ChartError { chart: figure.name, cause })
+        figure
     };
-    figures.into_par_iter().flatten().map(chart).collect()
+    figures.into_iter().flatten().map(captioned).collect()
 }
 
 fn render(

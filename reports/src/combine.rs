@@ -1,13 +1,58 @@
-//! Several runs as one comparison.
+//! Several runs as one comparison, and a sweep's shards as one sweep.
 
 use indexmap::IndexSet;
-use poolsim_model::Results;
 use poolsim_model::results::FORMAT;
+use poolsim_model::sweep::{self, Outline};
+use poolsim_model::{InputError, Results};
 use serde_json::json;
 
 /// The scenario keys that decide which requests there are and which of them count.
 const WORKLOAD_KEYS: [&str; 8] =
     ["arrivals", "work", "class", "duration", "requests", "warmup", "seed", "inputs"];
+
+/// Makes one result of labelled ones. Shards give their whole sweep, whatever their order. Other
+/// results are compared as by [`combine`], and sweeps point by point.
+pub fn merge(runs: Vec<(String, Results)>) -> Result<Results, InputError> {
+    if sweep::check_shards(&runs)? {
+        return Ok(join_shards(runs.into_iter().map(|(_, shard)| shard).collect()));
+    }
+    let sweeps = || runs.iter().filter_map(|(label, run)| Some((label, run.sweep.as_ref()?)));
+    let Some((first, outline)) = sweeps().next().filter(|_| runs.len() > 1) else {
+        return Ok(combine(runs));
+    };
+    let is_alike = |run: &Results| run.sweep.as_ref().is_some_and(|it| it.vary == outline.vary);
+    if let Some((label, _)) = runs.iter().find(|(_, run)| !is_alike(run)) {
+        return Err(InputError::new(format!("`{label}` does not have the points of `{first}`"))
+            .remedy("compare sweeps with the same --vary, or report each by itself"));
+    }
+    let id = sweep::hash(&Vec::from_iter(sweeps().map(|(_, outline)| &outline.id)));
+    let outline = Outline { id, noted: Vec::new(), ..outline.clone() };
+    let mut combined = combine(runs);
+    let number_of = outline.vary.numbering();
+    combined.results.sort_by_cached_key(|row| number_of(&row.point));
+    combined.differences.sort_by_cached_key(|difference| number_of(&difference.point));
+    Ok(Results { sweep: Some(outline.clone()), ..combined })
+}
+
+/// `shards` are all those of one sweep.
+fn join_shards(mut shards: Vec<Results>) -> Results {
+    let points = shards.iter_mut().flat_map(sweep::take_points).collect();
+    let host = common(shards.iter().map(|shard| &shard.host)).cloned();
+    let calibration = common(shards.iter().map(|shard| &shard.calibration)).cloned();
+    let doubts = [
+        host.is_none().then_some("The shards were measured on different hosts."),
+        calibration.is_none().then_some("Each shard's simulations use a calibration of its own."),
+    ];
+    let mut empty = Results {
+        host: host.flatten(),
+        calibration: calibration.flatten(),
+        ..shards.swap_remove(0)
+    };
+    empty.sweep.iter_mut().for_each(|outline| outline.shard = None);
+    let mut whole = sweep::assemble(empty, points);
+    whole.notes.extend(doubts.into_iter().flatten().map(str::to_owned));
+    whole
+}
 
 /// Puts labelled runs side by side. A single run comes back unchanged.
 ///
@@ -37,6 +82,7 @@ pub fn combine(runs: Vec<(String, Results)>) -> Results {
         notes: notes(&labels, &runs),
         host: common(runs.iter().filter_map(|run| run.host.as_ref())).cloned(),
         calibration: common(runs.iter().map(|run| &run.calibration)).cloned().flatten(),
+        sweep: None,
         results: Vec::new(),
         differences: Vec::new(),
     };

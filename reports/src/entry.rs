@@ -6,7 +6,6 @@ use indexmap::IndexSet;
 use poolsim_model::Results;
 use poolsim_model::results::{Backend, Row};
 use poolsim_model::scenario::WorkerKind;
-use serde_json::Value;
 
 use crate::quantity::{gap, lost};
 use crate::text::{plain, shortened};
@@ -110,11 +109,15 @@ pub fn display_name(name: &str) -> String {
 
 /// The keys that a sweep varied, as `key=value` with spaces between.
 pub fn point(row: &Row) -> String {
-    let pair = |(key, value): (&String, &Value)| match value {
-        Value::String(text) => format!("{key}={text}"),
-        other => format!("{key}={other}"),
-    };
-    row.point.iter().map(pair).collect::<Vec<_>>().join(" ")
+    poolsim_model::sweep::describe(&row.point)
+}
+
+/// The name and the metric of what a pool costs: its memory, or its workers if none has any.
+pub fn cost<'a>(mut entries: impl Iterator<Item = &'a Entry<'a>>) -> (&'static str, &'static str) {
+    match entries.any(|entry| entry.has("memory_mean_bytes")) {
+        true => ("Mean memory", "memory_mean_bytes"),
+        false => ("Mean workers", "workers_mean"),
+    }
 }
 
 /// The mean over the row's replications of one of its counts.

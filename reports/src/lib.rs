@@ -26,17 +26,20 @@ mod quantity;
 mod report;
 mod request_csv;
 mod summary_csv;
+mod sweep;
 mod terminal;
 mod text;
 
 use poolsim_model::Results;
 
 pub use charts::{Chart, ChartError, WorkerCounts, charts, workers_chart};
-pub use combine::combine;
+pub use combine::{combine, merge};
 pub use json::json;
 pub use page::page;
+pub use report::sweep_remarks;
 pub use request_csv::RequestCsv;
 pub use summary_csv::summary_csv;
+pub use sweep::sweep_finding;
 pub use terminal::{status, table};
 
 /// The name and contents of each file of a run: `results.json`, `summary.csv`, each chart as SVG

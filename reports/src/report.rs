@@ -7,11 +7,13 @@ mod latency;
 mod measured;
 mod stages;
 mod status;
+mod sweep;
 mod table;
 
 use indexmap::IndexMap;
 use poolsim_model::Results;
 
+pub use self::sweep::sweep_remarks;
 pub use self::table::{Column, Table};
 use crate::entry::{Entry, entries, method};
 use crate::text::plain;
@@ -28,6 +30,9 @@ pub struct Report {
 
 impl Report {
     pub fn of(results: &Results) -> Self {
+        if let Some(survey) = crate::sweep::Survey::of(results) {
+            return Self::of_sweep(results, &survey);
+        }
         let entries = entries(results);
         let mut tables = vec![
             latency::main(&entries),

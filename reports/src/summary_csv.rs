@@ -1,8 +1,11 @@
 //! `summary.csv`.
 
+use std::collections::HashMap;
+
 use indexmap::IndexSet;
 use poolsim_model::Results;
 use poolsim_model::results::{Counts, Metrics, Row};
+use poolsim_model::sweep::Grid;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -23,14 +26,18 @@ const IDENTITY: [&str; 10] = [
 ];
 
 /// One line for each row of results, followed by one for each of its classes. Values are exact,
-/// and empty where they do not exist.
+/// and empty where they do not exist. A sweep has no lines for classes, and starts with a column for
+/// each varied key.
 pub fn summary_csv(results: &Results) -> String {
-    let lines = || results.results.iter().flat_map(parts);
+    let most_parts = if results.sweep.is_some() { 1 } else { usize::MAX };
+    let lines = || results.results.iter().flat_map(|row| parts(row).take(most_parts));
+    let varied = results.sweep.as_ref().map_or_else(Vec::new, |it| varied_columns(&it.vary));
     let names: IndexSet<&String> = lines().flat_map(|part| part.metrics.keys()).collect();
     let count_names = fields(Counts::default()).into_iter().map(|(name, _)| name);
     let metric_names =
         names.iter().flat_map(|name| ["", "_ci_low", "_ci_high"].map(|end| format!("{name}{end}")));
-    let header = IDENTITY.map(String::from).into_iter().chain(count_names).chain(metric_names);
+    let identity_names = varied.iter().map(|it| it.name.clone()).chain(IDENTITY.map(String::from));
+    let header = identity_names.chain(count_names).chain(metric_names);
 
     let records = lines().map(|Part { row, class, counts, metrics }| {
         let identity: [Value; IDENTITY.len()] = [
@@ -49,7 +56,8 @@ pub fn summary_csv(results: &Results) -> String {
             let estimate = metrics.get(name).copied().unwrap_or_default();
             [estimate.value, estimate.ci_low, estimate.ci_high].map(Value::from)
         });
-        identity.into_iter().chain(fields(counts).into_values()).chain(estimates).collect()
+        let values = varied.iter().map(|column| column.value(row));
+        values.chain(identity).chain(fields(counts).into_values()).chain(estimates).collect()
     });
 
     let mut writer = csv::Writer::from_writer(Vec::new());
@@ -58,6 +66,37 @@ pub fn summary_csv(results: &Results) -> String {
     }
     let bytes = writer.into_inner().expect("memory takes any write");
     String::from_utf8(bytes).expect("all cells are UTF-8")
+}
+
+/// A varied key's values as they were given, or as numbers.
+struct VariedColumn<'a> {
+    name: String,
+    key: &'a str,
+    numbers: Option<HashMap<&'a Value, f64>>,
+}
+
+impl VariedColumn<'_> {
+    fn value(&self, row: &Row) -> Value {
+        let given = row.point.get(self.key);
+        match &self.numbers {
+            Some(numbers) => json!(given.and_then(|given| numbers.get(given))),
+            None => json!(given),
+        }
+    }
+}
+
+/// A key whose values have units gets a second column, whose name ends in its unit.
+fn varied_columns(grid: &Grid) -> Vec<VariedColumn<'_>> {
+    let mut columns = Vec::new();
+    for varied in grid.keys().iter().filter(|varied| !IDENTITY.contains(&varied.key.as_str())) {
+        let key = varied.key.as_str();
+        columns.push(VariedColumn { name: key.to_owned(), key, numbers: None });
+        if let Some((numbers, unit)) = varied.magnitudes().filter(|(_, unit)| !unit.is_empty()) {
+            let numbers = Some(varied.values.iter().zip(numbers).collect());
+            columns.push(VariedColumn { name: format!("{key}{unit}"), key, numbers });
+        }
+    }
+    columns
 }
 
 /// All of a row's requests, or those of one class.

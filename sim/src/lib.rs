@@ -17,7 +17,9 @@ mod engine;
 mod experiment;
 mod layout;
 mod processors;
+mod sweep;
 mod workers;
 
 pub use engine::replicate;
 pub use experiment::{Options, Sink, simulate, simulate_trial, simulate_with};
+pub use sweep::{Adjust, Sweep, SweepOptions};

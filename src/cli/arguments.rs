@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use poolsim::{Calibration, Scenario};
+use poolsim::{Calibration, InputError, Scenario, WorkerKind};
 use poolsim_model::{limits, units};
 
 use super::failure::{Failure, Outcome};
@@ -41,7 +41,9 @@ Examples:
   poolsim bench flash-crowd --on thread,process --runs 1
   poolsim bench my.toml --command 'gzip -c sample.log'")]
     Bench(BenchArguments),
-    /// Draw saved results again, or compare several runs
+    /// Simulate a scenario at many values of one or more keys
+    Sweep(super::sweep::SweepArguments),
+    /// Draw saved results again, merge a sweep's shards, or compare several runs
     #[command(after_help = "Example:\n  poolsim report results/before results/after")]
     Report {
         /// A results.json, or the folder that holds one
@@ -85,7 +87,7 @@ pub struct ScenarioArguments {
     pub scenario: PathBuf,
     /// Change any scenario key; strategy.NAME.size=8 for one strategy
     #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<String>,
+    pub set: Vec<String>,
     /// Keep only these strategies
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     only: Vec<String>,
@@ -204,13 +206,27 @@ pub enum Kind {
     Process,
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
+pub fn duration(text: &str) -> Result<Duration, String> {
     units::parse_duration(text).map(Duration::from_nanos)
+}
+
+impl Kind {
+    pub fn of_worker(&self) -> WorkerKind {
+        match self {
+            Self::Thread => WorkerKind::Thread,
+            Self::Process => WorkerKind::Process,
+        }
+    }
 }
 
 impl ScenarioArguments {
     pub fn load(&self) -> Outcome<Scenario> {
         let mut scenario = poolsim::load(&self.scenario, &self.set)?;
+        self.keep_chosen(&mut scenario).map(|()| scenario).map_err(Failure::from)
+    }
+
+    /// Applies `--only`.
+    pub fn keep_chosen(&self, scenario: &mut Scenario) -> Result<(), InputError> {
         // A name may itself have commas.
         let whole = self.only.join(",");
         if scenario.contenders.iter().any(|contender| contender.name == whole) {
@@ -220,20 +236,24 @@ impl ScenarioArguments {
                 &self.only.iter().map(|name| name.trim().to_owned()).collect::<Vec<_>>(),
             )?;
         }
-        Ok(scenario)
+        Ok(())
     }
 }
 
 impl Common {
     /// Reads the scenario and the calibration, and sizes the pool of threads that simulate.
     pub fn load(&self) -> Outcome<(Scenario, Option<Calibration>)> {
-        let scenario = self.scenario.load()?;
+        Ok((self.scenario.load()?, self.prepare()?))
+    }
+
+    /// All of [`load`](Self::load) but the scenario.
+    pub fn prepare(&self) -> Outcome<Option<Calibration>> {
         let read = |path: &PathBuf| {
             Calibration::from_json(&path.display().to_string(), &files::read(path)?)
         };
         let calibration = self.calibration.as_ref().map(read).transpose()?;
         let threads = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.unwrap_or(0).into());
         threads.build_global().map_err(Failure::of("start threads"))?;
-        Ok((scenario, calibration))
+        Ok(calibration)
     }
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use poolsim::job_server::Control;
 use poolsim::results::Backend;
-use poolsim::{Bench, BenchOptions, BenchProgress, InputError, Trial, Work, WorkerKind};
+use poolsim::{Bench, BenchOptions, BenchProgress, InputError, Trial, Work};
 use poolsim_model::layout::Layout;
 use poolsim_model::scenario::Contender;
 use poolsim_model::units::{format_count, format_counted, format_seconds};
@@ -46,14 +46,10 @@ pub fn bench(arguments: &BenchArguments, exits_at_once: Arc<AtomicBool>) -> Outc
     if calibration.is_none() {
         say("Calibrating, for a few seconds.");
     }
-    let kind = |kind: &Kind| match kind {
-        Kind::Thread => WorkerKind::Thread,
-        Kind::Process => WorkerKind::Process,
-    };
     let in_shell =
         |command: &String| Work::Command(vec!["/bin/sh".into(), "-c".into(), command.clone()]);
     let options = BenchOptions {
-        on: arguments.on.iter().map(kind).collect(),
+        on: arguments.on.iter().map(Kind::of_worker).collect(),
         runs: arguments.runs.unwrap_or(if control.is_some() {
             1
         } else {

@@ -12,6 +12,8 @@ use super::failure::{Failure, Outcome};
 use super::{files, print, say};
 
 pub const RESULTS: &str = "results.json";
+/// The points that a sweep has finished, until it has all of them.
+pub const JOURNAL: &str = "unfinished-sweep.jsonl";
 const ALWAYS_WRITTEN: [&str; 3] = [RESULTS, "summary.csv", "report.html"];
 
 /// A place for results that has been checked before the work begins.
@@ -29,13 +31,17 @@ impl<'a> Output<'a> {
         };
         let saved = || Results::from_json("", &files::read(&folder.join(RESULTS)).ok()?).ok();
         if arguments.out.is_some() && (redrawn.is_none() || redrawn != saved().as_ref()) {
-            for file in ALWAYS_WRITTEN {
-                files::refuse_taken(&folder.join(file), "--out")?;
-            }
+            refuse_results(folder)?;
+            files::refuse_taken(&folder.join(JOURNAL), "--out")?;
         }
         // A long measurement should not end in finding that it cannot be saved.
         files::check_writable(folder)?;
         Ok(Self { arguments })
+    }
+
+    /// A place that the caller has checked.
+    pub fn unchecked(arguments: &'a OutputArguments) -> Self {
+        Self { arguments }
     }
 
     /// Prints and saves. Each is tried even if the other fails.
@@ -46,7 +52,9 @@ impl<'a> Output<'a> {
             Format::Json => reports::json(results),
             Format::Csv => reports::summary_csv(results),
         });
-        if *format != Format::Table {
+        if *format != Format::Table && results.sweep.is_some() {
+            reports::sweep_remarks(results).into_iter().for_each(say);
+        } else if *format != Format::Table {
             let of_rows = results.results.iter().flat_map(|row| {
                 row.warnings.iter().map(|warning| {
                     format!(
@@ -77,8 +85,13 @@ impl<'a> Output<'a> {
     }
 }
 
+/// Refuses a folder that holds results.
+pub fn refuse_results(folder: &Path) -> Result<(), InputError> {
+    ALWAYS_WRITTEN.iter().try_for_each(|file| files::refuse_taken(&folder.join(file), "--out"))
+}
+
 /// Makes `results/NAME-001`, or the first later number that is free.
-fn new_folder(name: &str) -> io::Result<PathBuf> {
+pub fn new_folder(name: &str) -> io::Result<PathBuf> {
     let words =
         name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
     let slug: String =

@@ -29,6 +29,7 @@ pub(crate) trait Store {
 }
 
 /// A file's text, and its name in messages.
+#[derive(Clone)]
 pub(crate) struct File {
     shown: String,
     text: String,

@@ -65,6 +65,12 @@ impl InputError {
         self
     }
 
+    /// Puts `circumstance` before the cause.
+    #[must_use]
+    pub fn given(self, circumstance: impl fmt::Display) -> Self {
+        Self { cause: format!("{circumstance}: {}", self.cause), ..self }
+    }
+
     /// Whether the error names its place yet.
     pub fn has_place(&self) -> bool {
         self.place.is_some()

@@ -66,6 +66,7 @@ pub enum Durations {
 }
 
 /// The requests of a log, in order of arrival and counted from the first. Never empty.
+#[derive(Clone)]
 pub struct Log {
     file: String,
     arrivals: Vec<Nanos>,
@@ -78,11 +79,36 @@ pub struct Log {
     tick: Option<Nanos>,
 }
 
+/// A log's lines, with their stamps as they were written.
+#[derive(Clone)]
+pub(crate) struct LogLines {
+    file: String,
+    format: LogFormat,
+    entries: Entries,
+}
+
+impl LogLines {
+    /// The arguments are those of [`Log::read`].
+    pub fn read(
+        file: &str,
+        reader: impl Read,
+        mut format: LogFormat,
+        upstream: bool,
+    ) -> Result<Self, InputError> {
+        let entries = entries::read(file, reader, &mut format, upstream)?;
+        Ok(Self { file: file.to_owned(), format, entries })
+    }
+}
+
 impl Log {
     /// Reads a plain or gzip log as a stream. `file` is its name in messages.
     pub fn read(file: &str, reader: impl Read, options: LogOptions) -> Result<Self, InputError> {
-        let LogOptions { mut format, upstream, seed } = options;
-        let Entries { mut list, tally } = entries::read(file, reader, &mut format, upstream)?;
+        let LogOptions { format, upstream, seed } = options;
+        Self::of(LogLines::read(file, reader, format, upstream)?, seed)
+    }
+
+    pub(crate) fn of(lines: LogLines, seed: u64) -> Result<Self, InputError> {
+        let LogLines { file, format, entries: Entries { mut list, tally } } = lines;
         let meaning = format.meaning().clone();
         let mut rng = Seed::new(seed, 0).stream(Purpose::StampSpread);
         let tick = spread::stamps_to_arrivals(&mut list, &meaning, &mut rng);
@@ -101,7 +127,7 @@ impl Log {
             format.has_durations().then(|| list.iter().map(Entry::work).collect());
         drop(list);
         let quiet = durations.as_ref().map(|durations| Quiet::find(&arrivals, durations));
-        let (file, server) = (file.to_owned(), format.server());
+        let server = format.server();
         Ok(Self { file, arrivals, durations, quiet, server, meaning, tally, tick })
     }
 

@@ -24,6 +24,7 @@ pub(super) struct TimeColumn {
 }
 
 /// The instants of a column, in the order of its rows.
+#[derive(Clone)]
 pub(super) struct Times {
     pub values: Vec<Nanos>,
     /// Whether they were Unix times or date-times, all in whole seconds.

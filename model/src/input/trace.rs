@@ -52,6 +52,25 @@ pub struct Trace {
 impl Trace {
     /// Reads a CSV trace as a stream. `file` is its name in messages.
     pub fn read(file: &str, reader: impl Read, options: &TraceOptions) -> Result<Self, InputError> {
+        TraceRows::read(file, reader, options)?.into_trace(options)
+    }
+}
+
+/// All of a trace's rows, in the file's order.
+#[derive(Clone)]
+pub(crate) struct TraceRows {
+    file: String,
+    times: Times,
+    work: [Option<Vec<u64>>; 3],
+    class: Option<Vec<u8>>,
+    ids: Option<Ids>,
+    graph: Option<Graph>,
+    notes: Vec<String>,
+}
+
+impl TraceRows {
+    /// The window of `options` plays no part yet.
+    pub fn read(file: &str, reader: impl Read, options: &TraceOptions) -> Result<Self, InputError> {
         let table = roles::open(file, reader, options)?;
         let mut notes = Vec::new();
         let mut columns = Columns::new(&table, options, &mut notes)?;
@@ -70,7 +89,14 @@ impl Trace {
             notes.extend(column.unit_note());
             values.shrink_to_fit();
         }
+        let work = work.map(|work| work.map(|(_, values)| values));
+        let (class, ids) = (class.map(|(_, classes)| classes), ids.map(|(_, ids)| ids));
+        Ok(Self { file: file.to_owned(), times, work, class, ids, graph, notes })
+    }
 
+    /// The rows within the window of `options`.
+    pub fn into_trace(self, options: &TraceOptions) -> Result<Trace, InputError> {
+        let Self { file, mut times, work, class, ids, graph, mut notes } = self;
         let window = options.window;
         let rows = rows_by_time(&times.values, |time| window.contains(time));
         if rows.is_empty() {
@@ -78,15 +104,15 @@ impl Trace {
         }
         times.values = select(times.values, &rows);
         notes.extend(time_note(&times, options));
-        let [cpu, io, memory] = work.map(|work| work.map(|(_, values)| select(values, &rows)));
-        Ok(Self {
+        let [cpu, io, memory] = work.map(|work| work.map(|values| select(values, &rows)));
+        Ok(Trace {
             arrivals: window.retime(times.values).map_err(|error| error.within(file))?,
             cpu,
             io,
             work_samples: None,
             memory,
-            class: class.map(|(_, classes)| select(classes, &rows)),
-            ids: ids.map(|(_, ids)| ids.select(&rows)),
+            class: class.map(|classes| select(classes, &rows)),
+            ids: ids.map(|ids| ids.select(&rows)),
             graph: graph.and_then(|graph| graph.select(&rows)),
             notes,
         })

@@ -1,7 +1,5 @@
 //! `[arrivals]`.
 
-use std::sync::Arc;
-
 use toml::Value;
 
 use super::distributions::{self, Measure};
@@ -11,8 +9,8 @@ use super::values::{
     count, duration, flag, number, one_of, positive_duration, positive_rate, rate, text,
     within_worker_memory,
 };
-use crate::input::log::{Durations, Log, LogFormat, LogOptions, Replay};
-use crate::input::{DateOrder, TRACE_ROLES, Trace, TraceOptions, Window, read_rates};
+use crate::input::log::{Durations, Log, LogFormat, LogLines, Replay};
+use crate::input::{DateOrder, TRACE_ROLES, TraceOptions, TraceRows, Window, read_rates};
 use crate::limits;
 use crate::time::Nanos;
 use crate::workload::{Arrivals, Distribution, RateState, RateStep};
@@ -195,8 +193,9 @@ fn profile(section: &mut Section<'_>, inputs: &mut Inputs<'_>) -> Read<Arrivals>
         }
         Some(file) => {
             let order = date_order(section)?;
-            let points = inputs.read(&file, |name, contents| read_rates(name, contents, order));
-            let points = points.map_err(|error| section.locate("file", error))?;
+            let points =
+                inputs.read(&file, order, |name, contents| read_rates(name, contents, order));
+            let points = points.map_err(|error| section.locate("file", error))?.value;
             if points.len() < 2 {
                 return Err(section.problem(
                     "file",
@@ -247,15 +246,19 @@ fn trace(
         classes,
         date_order: date_order(section)?,
     };
-    let mut trace = inputs
-        .read(&file, |name, contents| Trace::read(name, contents, &options))
-        .and_then(|trace| {
-            within_worker_memory(trace.memory.iter().flatten().max().copied().unwrap_or(0))?;
-            Ok(trace)
-        })
-        .map_err(|error| section.locate("file", error))?;
-    inputs.notes.append(&mut trace.notes);
-    Ok(Arrivals::Trace(Arc::new(trace)))
+    let how = (&options.columns, &options.classes, options.date_order);
+    let cut = |rows: TraceRows| {
+        let trace = rows.into_trace(&options)?;
+        within_worker_memory(trace.memory.iter().flatten().max().copied().unwrap_or(0))?;
+        Ok(trace)
+    };
+    let trace = inputs
+        .read(&file, how, |name, contents| TraceRows::read(name, contents, &options))
+        .and_then(|rows| rows.then(options.window, cut))
+        .map_err(|error| section.locate("file", error))?
+        .value;
+    inputs.notes.extend_from_slice(&trace.notes);
+    Ok(Arrivals::Trace(trace))
 }
 
 fn log(section: &mut Section<'_>, inputs: &mut Inputs<'_>, seed: u64) -> Read<Arrivals> {
@@ -284,17 +287,20 @@ fn log(section: &mut Section<'_>, inputs: &mut Inputs<'_>, seed: u64) -> Read<Ar
         return Err(section.problem("cpu_share", cause, "remove it, and set `cpu` under [work]"));
     }
     let upstream = section.get("upstream", flag)?.unwrap_or(true);
-    let options = LogOptions { format, upstream, seed };
     let replay = Replay {
         window: window(section)?,
         durations: durations.unwrap_or_default(),
         cpu_share: cpu_share.unwrap_or(0.0),
     };
-    let mut trace = inputs
-        .read(&file, |name, contents| Log::read(name, contents, options)?.into_trace(replay))
-        .map_err(|error| section.locate("file", error))?;
-    inputs.notes.append(&mut trace.notes);
-    Ok(Arrivals::Trace(Arc::new(trace)))
+    let how = (server, section.table.get("log_format"), upstream);
+    let trace = inputs
+        .read(&file, how, |name, contents| LogLines::read(name, contents, format, upstream))
+        .and_then(|lines| lines.then(seed, |lines| Log::of(lines, seed)))
+        .and_then(|log| log.then(replay, |log| log.into_trace(replay)))
+        .map_err(|error| section.locate("file", error))?
+        .value;
+    inputs.notes.extend_from_slice(&trace.notes);
+    Ok(Arrivals::Trace(trace))
 }
 
 fn window(section: &Section<'_>) -> Read<Window> {

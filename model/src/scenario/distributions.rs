@@ -206,17 +206,16 @@ fn sampled(section: &Section<'_>, measure: Measure, inputs: &mut Inputs<'_>) -> 
     let (file, column) =
         (section.require("file", "\"samples.csv\"", text)?, section.get("column", text)?);
     let quantity = if measure == Measure::Time { Quantity::Duration } else { Quantity::Size };
-    let samples = inputs
-        .read(&file, |name, contents| read_samples(name, contents, column.as_deref(), quantity))
-        .and_then(|samples| {
-            if measure == Measure::Memory {
-                within_worker_memory(samples.iter().max().copied().unwrap_or(0))?;
-            }
-            Ok(samples)
-        })
-        .map_err(|error| section.locate("file", error))?;
-    let count = format_count(samples.len() as u64);
-    let distribution = Distribution::empirical(samples);
+    let how = (&column, measure == Measure::Time, measure == Measure::Memory);
+    let read = inputs.read(&file, how, |name, contents| {
+        let samples = read_samples(name, contents, column.as_deref(), quantity)?;
+        if measure == Measure::Memory {
+            within_worker_memory(samples.iter().max().copied().unwrap_or(0))?;
+        }
+        Ok((format_count(samples.len() as u64), Distribution::empirical(samples)))
+    });
+    let (count, distribution) =
+        (*read.map_err(|error| section.locate("file", error))?.value).clone();
     // Bare numbers have no unit, so show how they were read.
     let mean = match measure {
         Measure::Time => format_duration(distribution.mean() as u64),

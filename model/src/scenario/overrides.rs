@@ -13,14 +13,20 @@ const MOST_STEPS: usize = 64;
 
 /// An override and the key that it set.
 pub(super) struct Applied {
-    pub text: String,
+    /// As on the command line, with its flag.
+    pub argument: String,
     pub path: KeyPath,
 }
 
-pub(super) fn apply(table: &mut Table, overrides: &[String]) -> Result<Vec<Applied>, InputError> {
+pub(super) fn apply(
+    table: &mut Table,
+    flag: &str,
+    overrides: &[String],
+) -> Result<Vec<Applied>, InputError> {
     let apply_one = |text: &String| {
-        let path = set(table, text).map_err(|error| error.within(format!("--set {text}")))?;
-        Ok(Applied { text: text.clone(), path })
+        let argument = format!("{flag} {text}");
+        let path = set(table, text).map_err(|error| error.within(&argument))?;
+        Ok(Applied { argument, path })
     };
     overrides.iter().map(apply_one).collect()
 }

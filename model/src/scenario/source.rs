@@ -1,15 +1,18 @@
 //! A scenario's text and the files beside it.
 
+use std::fmt::Debug;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 use toml::de::{DeTable, DeValue};
 
 use super::overrides::{self, Applied};
 use super::section::Problem;
+use super::shelf::{Parsed, Shelf};
 use super::{Scenario, read};
 use crate::input::{InputError, read_text_file, unreadable};
 use crate::limits;
@@ -20,6 +23,7 @@ pub struct Source {
     name: String,
     text: String,
     files: Files,
+    shelf: Option<Arc<Shelf>>,
 }
 
 /// Where the files that a scenario names are.
@@ -34,7 +38,13 @@ pub enum Files {
 impl Source {
     /// A scenario's `text`. `name` stands for it in errors, and is its title if it has none.
     pub fn new(name: impl Into<String>, text: impl Into<String>, files: Files) -> Self {
-        Self { name: name.into(), text: text.into(), files }
+        Self { name: name.into(), text: text.into(), files, shelf: None }
+    }
+
+    /// Has all later loads share one reading of each trace, log or other data file.
+    #[must_use]
+    pub fn reading_files_once(self) -> Self {
+        Self { shelf: Some(self.shelf.unwrap_or_default()), ..self }
     }
 
     /// The scenario file at `path`.
@@ -52,14 +62,29 @@ impl Source {
 
     /// Reads and checks the scenario. Each of `overrides` is a `KEY=VALUE`, as for `--set`.
     pub fn load(&self, overrides: &[String]) -> Result<Scenario, InputError> {
+        self.load_varied(overrides, &[])
+    }
+
+    /// [`load`](Self::load), with a sweep's `varied` keys set last.
+    pub fn load_varied(
+        &self,
+        overrides: &[String],
+        varied: &[String],
+    ) -> Result<Scenario, InputError> {
         let mut table: toml::Table = self.text.parse().map_err(|error: toml::de::Error| {
             InputError::new(error.message())
                 .at(&self.name, &self.text, error.span().unwrap_or_default())
                 .remedy("a scenario is TOML: one `key = value` a line, each key once, with straight quotes around text and around values with units, such as \"60s\"")
         })?;
-        let applied = overrides::apply(&mut table, overrides)?;
+        let mut applied = overrides::apply(&mut table, "--set", overrides)?;
+        applied.extend(overrides::apply(&mut table, "--vary", varied)?);
         let title = Path::new(&self.name).file_stem().unwrap_or_default().to_string_lossy();
-        let inputs = Inputs { files: &self.files, hashes: Default::default(), notes: Vec::new() };
+        let inputs = Inputs {
+            files: &self.files,
+            shelf: self.shelf.as_deref(),
+            hashes: Default::default(),
+            notes: Vec::new(),
+        };
         read::scenario(table, &title, inputs).map_err(|problem| self.place(problem, &applied))
     }
 
@@ -74,7 +99,7 @@ impl Source {
             .or(applied.iter().max_by_key(shared).filter(|set| shared(set) > in_text));
         match (culprit, &span) {
             _ if error.has_place() => error,
-            (Some(set), _) => error.within(format!("--set {}", set.text)),
+            (Some(set), _) => error.within(&set.argument),
             (None, Some((_, span))) => error.at(&self.name, &self.text, span.clone()),
             (None, None) => error.within(&self.name),
         }
@@ -110,11 +135,12 @@ impl Source {
 /// Opens the files that a scenario names, and keeps their hashes.
 pub(super) struct Inputs<'a> {
     files: &'a Files,
+    shelf: Option<&'a Shelf>,
     pub hashes: serde_json::Map<String, serde_json::Value>,
     pub notes: Vec<String>,
 }
 
-impl Inputs<'_> {
+impl<'a> Inputs<'a> {
     /// The folder that relative names start from.
     pub fn folder(&self) -> &Path {
         match self.files {
@@ -124,11 +150,24 @@ impl Inputs<'_> {
     }
 
     /// Has `parse` read the file `name`. It is given the name to show and the contents.
-    pub fn read<T>(
+    /// `how` holds all else that its outcome depends on.
+    pub fn read<T: Send + Sync + 'static>(
         &mut self,
         name: &str,
+        how: impl Debug,
         parse: impl FnOnce(&str, &mut dyn Read) -> Result<T, InputError>,
-    ) -> Result<T, InputError> {
+    ) -> Result<Parsed<'a, T>, InputError> {
+        let parsed = Parsed::read(self.shelf, (name, how), || self.parse_file(name, parse))?;
+        self.hashes.insert(name.to_owned(), parsed.hash.as_str().into());
+        Ok(parsed)
+    }
+
+    /// What `parse` makes of the file, and the file's hash.
+    fn parse_file<T>(
+        &self,
+        name: &str,
+        parse: impl FnOnce(&str, &mut dyn Read) -> Result<T, InputError>,
+    ) -> Result<(T, String), InputError> {
         let (path, embedded) = match self.files {
             Files::Folder(folder) => (folder.join(name), None),
             Files::Embedded(files) => (name.into(), files.iter().find(|(file, _)| *file == name)),
@@ -142,8 +181,7 @@ impl Inputs<'_> {
         };
         let mut hashing = Hashing { source, hash: Sha256::new() };
         let parsed = parse(&path.display().to_string(), &mut hashing)?;
-        self.hashes.insert(name.to_owned(), format!("sha256:{:x}", hashing.hash.finalize()).into());
-        Ok(parsed)
+        Ok((parsed, format!("sha256:{:x}", hashing.hash.finalize())))
     }
 }
 

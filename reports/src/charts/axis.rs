@@ -43,6 +43,30 @@ impl Axis {
         }
     }
 
+    /// An axis that just holds the `rising` values, logarithmic if that spaces them more evenly.
+    /// `None` unless they differ and can be drawn.
+    pub fn around(quantity: Quantity, rising: &[f64]) -> Option<Self> {
+        let (&least, &most) = (rising.first()?, rising.last()?);
+        if least < 0.0 || !DRAWABLE.contains(&most) || most - least < 1e-4 * most {
+            return None;
+        }
+        let widest_gap = |scaled: fn(f64) -> f64| {
+            let gaps = rising.array_windows().map(|&[a, b]| scaled(b) - scaled(a));
+            gaps.fold(0.0, f64::max) / (scaled(most) - scaled(least))
+        };
+        if least >= DRAWABLE.start
+            && most >= 8.0 * least
+            && widest_gap(f64::ln) < 0.99 * widest_gap(|it| it)
+        {
+            return Some(Self::log(quantity, least, most));
+        }
+        let margin = 0.03 * (most - least);
+        let mut axis = Self::linear(quantity, most, (10.0 * most / (most - least)) as u32);
+        axis.range = least - margin..most + margin;
+        axis.ticks.retain(|(value, _)| axis.range.contains(value));
+        Some(axis)
+    }
+
     /// An axis with the given ticks.
     pub fn labelled(range: Range<f64>, ticks: Vec<(f64, String)>) -> Self {
         Self { range, is_log: false, ticks }
@@ -99,7 +123,7 @@ impl Axis {
     }
 
     /// How far along the axis `value` lies, from 0 to 1.
-    fn share(&self, value: f64) -> f64 {
+    pub fn share(&self, value: f64) -> f64 {
         let scaled = |value: f64| if self.is_log { value.ln() } else { value };
         let Range { start, end } = self.range;
         (scaled(value.max(start).min(end)) - scaled(start)) / (scaled(end) - scaled(start))

@@ -14,10 +14,7 @@ const LATENCIES: [(&str, &str); 2] =
 const MOST_TAGGED: usize = 7;
 
 pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
-    let (x_title, cost) = match entries.iter().any(|entry| entry.has("memory_mean_bytes")) {
-        true => ("Mean memory", "memory_mean_bytes"),
-        false => ("Mean workers", "workers_mean"),
-    };
+    let (x_title, cost) = crate::entry::cost(entries.iter());
     entries.iter().find(|it| it.row.value(cost).and(it.row.value("latency_mean_s")).is_some())?;
     let has_both_kinds = has_both_kinds(entries);
     let symbol = |entry: &Entry<'_>| Symbol {

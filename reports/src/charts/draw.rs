@@ -159,7 +159,14 @@ impl<'a> Sheet<'a> {
         }
         if is_lowest && !panel.x_title.is_empty() {
             let at = (frame.middle().0, frame.y.end + 2 * LINE);
-            text(canvas, &scaled(panel.x_title, x.is_log), BODY, HPos::Center, at)?;
+            let title = self.figure.x_titles.get(column).map_or(panel.x_title, String::as_str);
+            text(
+                canvas,
+                &scaled(&BODY.fit(title, self.panel_width), x.is_log),
+                BODY,
+                HPos::Center,
+                at,
+            )?;
         }
         Ok(())
     }

@@ -24,6 +24,8 @@ pub struct Figure {
     pub legend: Vec<Key>,
     /// One above each column of panels, or none.
     pub headings: Vec<Name>,
+    /// One under each column of panels, in place of their own, or none.
+    pub x_titles: Vec<String>,
     /// From the top, one beside each unit of an [`Axis::rows`], or none.
     pub categories: Vec<Name>,
     /// Rows of equal length. The panels of a column have the same x axis.
@@ -47,11 +49,17 @@ pub enum Mark {
     Line(Vec<Point>, RGBColor, Stroke),
     /// Filled from the line down to 0.
     Area(Vec<Point>, RGBColor),
+    /// Within an outline. What lies under it shows through.
+    Band(Vec<Point>, RGBColor),
     /// Between two opposite corners.
     Box([Point; 2], RGBColor),
     /// An error bar, level or upright.
     Whisker([Point; 2], RGBColor),
     Symbol(Point, Symbol),
+    /// Smaller than a symbol.
+    Dot(Point, RGBColor),
+    /// Lines of text, centred on a point.
+    Label(Point, Vec<String>, RGBColor),
     /// Text to the right of a point. It may reach beyond the panel.
     Value(Point, String),
     /// Text near a symbol. It is left out if there is no room.

@@ -57,6 +57,19 @@ pub fn draw<B: DrawingBackend>(
                 outline.extend(ends.into_iter().flatten());
                 canvas.draw(&Polygon::new(outline, colour.filled()))?;
             }
+            Mark::Band(outline, colour) => {
+                canvas.draw(&Polygon::new(path(outline), colour.mix(0.2).filled()))?;
+            }
+            Mark::Dot(at, colour) => {
+                canvas.draw(&Circle::new(to_pixel(*at), 5, colour.filled()))?
+            }
+            Mark::Label(at, lines, colour) => {
+                let (x, y) = to_pixel(*at);
+                for (number, line) in (0..).zip(lines) {
+                    let middle = y + 13 * (2 * number + 1 - lines.len() as i32);
+                    text(canvas, line, VALUE.coloured(*colour), HPos::Center, (x, middle))?;
+                }
+            }
             Mark::Box(corners, colour) => {
                 canvas.draw(&Rectangle::new(corners.map(&to_pixel), colour.filled()))?;
             }

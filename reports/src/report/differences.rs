@@ -73,7 +73,7 @@ fn table(baseline: &Entry<'_>, lines: &[Line<'_>]) -> Table {
     table.finish()
 }
 
-fn cell(difference: &Difference, metric: &str) -> Option<String> {
+pub(super) fn cell(difference: &Difference, metric: &str) -> Option<String> {
     let estimate = difference.metrics.get(metric)?;
     if !is_clear(estimate)? {
         let is_same = estimate.ci_low == estimate.ci_high;

@@ -28,13 +28,14 @@ pub(super) struct Entry {
 struct Span(u32);
 
 /// The requests in the file's order. Never empty.
+#[derive(Clone)]
 pub(super) struct Entries {
     pub list: Vec<Entry>,
     pub tally: Tally,
 }
 
 /// What became of the lines.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Tally {
     /// Whether the work is the time upstream.
     pub is_upstream: bool,

@@ -7,6 +7,7 @@ use crate::time::Nanos;
 ///
 /// They are chosen by what they found on arrival and never by their own duration, which would
 /// favour the short ones.
+#[derive(Clone)]
 pub(super) struct Quiet {
     /// A quiet request found fewer others than this.
     pub below: u32,

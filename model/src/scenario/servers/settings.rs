@@ -195,6 +195,6 @@ impl Store for Inputs<'_> {
     }
 
     fn open(&mut self, name: &str) -> Result<File, InputError> {
-        self.read(name, File::read)
+        Ok(std::sync::Arc::unwrap_or_clone(self.read(name, (), File::read)?.value))
     }
 }

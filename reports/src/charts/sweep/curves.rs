@@ -1,0 +1,282 @@
+//! Latency and throughput against a varied key.
+
+use poolsim_model::results::Row;
+use poolsim_model::scenario::WorkerKind;
+
+use super::{MOST_SERIES, Slice, X_TITLE, name};
+use crate::charts::axis::{Axis, HEADROOM};
+use crate::charts::figure::{Figure, Key, Mark, Name, Panel, Point, Stroke};
+use crate::charts::palette::{self, EXACT, INK, MUTED, Symbol};
+use crate::entry::workers;
+use crate::quantity::{Quantity, ROUGH, ROUGH_NOTE, extent};
+use crate::sweep::{Cell, LATENCY, Survey, THROUGHPUT, spread};
+
+const LOST: (&str, &str) = ("Share lost, %", "lost_share");
+const MOST_COLUMNS: usize = 4;
+/// A key with at most this many values has a tick at each.
+const MOST_TICKS: usize = 12;
+/// On one line.
+const MOST_SYMBOLS: usize = 16;
+
+/// A column of panels.
+struct Column<'c, 'a> {
+    heading: Name,
+    key: usize,
+    x: Axis,
+    /// For each series, its cells and their positions from left to right.
+    lines: Vec<Vec<(f64, &'c Cell<'a>)>>,
+}
+
+pub fn figures(survey: &Survey<'_>, middle: &[usize]) -> Vec<Figure> {
+    let columns = columns(survey, middle);
+    let latencies = [("Mean latency", "latency_mean_s"), ("p99 latency", LATENCY)];
+    vec![
+        figure(survey, &columns, "Latency", &latencies),
+        figure(survey, &columns, "Throughput", &[("Throughput", THROUGHPUT)]),
+    ]
+}
+
+/// One for each value of a second key that has few, and else one for each key. Threads and
+/// processes are kept apart.
+fn columns<'c, 'a>(survey: &'c Survey<'a>, middle: &[usize]) -> Vec<Column<'c, 'a>> {
+    let is_split = survey.series.windows(2).any(|two| two[0].strategy == two[1].strategy);
+    let kinds = if is_split {
+        vec![Some(WorkerKind::Thread), Some(WorkerKind::Process)]
+    } else {
+        vec![None]
+    };
+    let room = MOST_COLUMNS / kinds.len();
+    let along = |key: usize| Slice { free: vec![key], held: middle.to_vec() };
+    let slices = match survey.moving_keys()[..] {
+        [] => vec![along(0)],
+        [first, second] if survey.keys[second].order.len() <= room => {
+            let at = |&place: &usize| {
+                let mut slice = along(first);
+                slice.held[second] = place;
+                slice
+            };
+            survey.keys[second].order.iter().map(at).collect()
+        }
+        ref keys => keys.iter().take(room).map(|&key| along(key)).collect(),
+    };
+    let column = |slice: &Slice, kind: Option<WorkerKind>| {
+        let key = slice.free[0];
+        let (x, positions) = x_axis(&survey.keys[key]);
+        let mut lines = vec![Vec::new(); survey.series.len().min(MOST_SERIES)];
+        for cell in survey.cells.iter().filter(|cell| cell.series < MOST_SERIES && slice.has(cell))
+        {
+            if kind.is_none_or(|kind| cell.row().worker_kind == kind) {
+                lines[cell.series].push((positions[cell.places[key]], cell));
+            }
+        }
+        lines.iter_mut().for_each(|line| line.sort_by(|a, b| a.0.total_cmp(&b.0)));
+        let text = match kind {
+            Some(kind) => format!("On {}", workers(kind)),
+            None => survey.keys[key].name.clone(),
+        };
+        let held = slice.settings(survey);
+        let remark = if held.is_empty() { held } else { format!("with {held}") };
+        Column { heading: Name { text, remark }, key, x, lines }
+    };
+    slices.iter().flat_map(|slice| kinds.iter().map(move |&kind| column(slice, kind))).collect()
+}
+
+/// The axis of a key, and where each of its values lies on it.
+fn x_axis(key: &crate::sweep::Key) -> (Axis, Vec<f64>) {
+    let count = key.labels.len();
+    let ticks = |at: &[f64]| {
+        Vec::from_iter(
+            key.order.iter().map(|&it| (at[it], crate::text::shortened(&key.labels[it], 20))),
+        )
+    };
+    let numbers = key.magnitudes.as_ref().and_then(|(numbers, quantity)| {
+        Some((
+            numbers,
+            Axis::around(*quantity, &Vec::from_iter(key.order.iter().map(|&it| numbers[it])))?,
+        ))
+    });
+    match numbers {
+        Some((numbers, mut axis)) => {
+            if count <= MOST_TICKS {
+                axis.ticks = ticks(numbers);
+            }
+            (axis, numbers.clone())
+        }
+        None => {
+            let mut positions = vec![0.0; count];
+            key.order.iter().enumerate().for_each(|(rank, &place)| positions[place] = rank as f64);
+            (Axis::labelled(-0.5..count as f64 - 0.5, ticks(&positions)), positions)
+        }
+    }
+}
+
+fn figure(
+    survey: &Survey<'_>,
+    columns: &[Column<'_, '_>],
+    subject: &str,
+    metrics: &[(&str, &str)],
+) -> Figure {
+    let cells = || columns.iter().flat_map(|column| column.lines.iter().flatten()).map(|it| it.1);
+    let rows = || cells().flat_map(|cell| cell.entry.rows());
+    let mut metrics = metrics.to_vec();
+    metrics.extend(rows().any(|row| row.counts.lost_share() > 0.0).then_some(LOST));
+    let any = |holds: &dyn Fn(&Row, &str) -> bool| {
+        rows().any(|row| metrics.iter().any(|it| holds(row, it.1)))
+    };
+    let is_rough =
+        |row: &Row, metric: &str| row.metrics.get(metric).is_some_and(|it| it.few_samples);
+
+    let panels = metrics.iter().map(|&(title, metric)| {
+        let y = y_axis(rows(), metric);
+        let mark = if rows().any(|row| is_rough(row, metric)) { ROUGH } else { "" };
+        let panel = |column: &Column<'_, '_>| Panel {
+            title: format!("{mark}{title}"),
+            x_title: X_TITLE,
+            x: column.x.clone(),
+            y: y.clone(),
+            marks: marks(column, metric),
+        };
+        columns.iter().map(panel).collect()
+    });
+
+    let mut legend = Vec::new();
+    for own in survey.series[..survey.series.len().min(MOST_SERIES)]
+        .chunk_by(|a, b| a.strategy == b.strategy)
+    {
+        let rows = Vec::from_iter(
+            cells().filter(|it| it.entry.strategy == own[0].strategy).map(Cell::row),
+        );
+        let Some(first) = rows.first() else { continue };
+        let (name, symbol) = (
+            name(&crate::entry::display_name(&first.strategy), &rows),
+            palette::symbol(own[0].strategy),
+        );
+        legend.push(Key::line(name, symbol.colour, Stroke::Solid).with(symbol));
+    }
+    if cells().any(|cell| cell.entry.simulated.is_some()) {
+        legend.push(Key::line(Name::plain("measured"), MUTED, Stroke::Solid));
+        legend.push(Key::line(Name::plain("simulated"), MUTED, Stroke::Dashed));
+    }
+    if any(&|row, metric| exact(row, metric).is_some()) {
+        legend.push(Key::line(Name::plain("exact"), INK, Stroke::Thin).with(EXACT));
+    }
+    let captions = [
+        (
+            any(&|row, metric| interval(row, metric).is_some()),
+            "Bands are 95% confidence intervals.",
+        ),
+        (
+            cells().any(|cell| is_doubtful(cell.row())),
+            "A hollow symbol marks a point that is overloaded or invalid.",
+        ),
+        (any(&is_rough), ROUGH_NOTE),
+    ];
+    let against = match columns.iter().all(|column| column.key == columns[0].key) {
+        true => &survey.keys[columns[0].key].name,
+        false => "each key",
+    };
+    Figure {
+        name: format!("sweep-{}", subject.to_lowercase()),
+        title: format!("{subject} against {against}"),
+        caption: Vec::from_iter(captions.into_iter().filter(|it| it.0).map(|it| it.1)).join(" "),
+        legend,
+        headings: columns
+            .iter()
+            .filter(|_| columns.len() > 1)
+            .map(|it| it.heading.clone())
+            .collect(),
+        x_titles: columns.iter().map(|column| survey.keys[column.key].name.clone()).collect(),
+        panels: panels.collect(),
+        panel_height: [700, 420, 330][metrics.len() - 1],
+        ..Figure::default()
+    }
+}
+
+fn y_axis<'a>(rows: impl Iterator<Item = &'a Row>, metric: &str) -> Axis {
+    let mut values = Vec::new();
+    for row in rows {
+        let own = value(row, metric);
+        // A band from very few runs must not flatten the lines.
+        let top = interval(row, metric).zip(own).map(|((_, high), own)| high.min(2.0 * own));
+        values.extend([own, top, exact(row, metric)].into_iter().flatten().map(|it| HEADROOM * it));
+    }
+    let most = extent(values.iter().copied()).map_or(0.0, |(_, most)| most);
+    match Quantity::of(metric) {
+        Quantity::Share => Axis::linear(Quantity::Number, most.min(100.0), 5),
+        Quantity::Rate => Axis::linear(Quantity::Rate, most, 7),
+        quantity => Axis::fitting(quantity, values, 6),
+    }
+}
+
+/// Bands lie under all lines, and exact values over them.
+fn marks(column: &Column<'_, '_>, metric: &str) -> Vec<Mark> {
+    let (mut bands, mut lines, mut exacts) = (Vec::new(), Vec::new(), Vec::new());
+    for line in column.lines.iter().filter(|line| !line.is_empty()) {
+        let symbol = palette::symbol(line[0].1.entry.strategy);
+        let colour = symbol.colour;
+        for stretch in stretches(line, |cell| interval(cell.row(), metric)) {
+            let (lows, highs) = (
+                stretch.iter().map(|&(x, it)| (x, it.0)),
+                stretch.iter().map(|&(x, it)| (x, it.1)),
+            );
+            let outline = Vec::from_iter(lows.chain(highs.rev()));
+            bands.push(match outline[..] {
+                [low, high] => Mark::Whisker([low, high], colour),
+                _ => Mark::Band(outline, colour),
+            });
+        }
+        let drawn = |stroke, colour| move |points: Vec<Point>| Mark::Line(points, colour, stroke);
+        let simulated = stretches(line, |cell| value(cell.entry.simulated?, metric));
+        lines
+            .extend(simulated.iter().filter(|it| it.len() == 1).map(|it| Mark::Dot(it[0], colour)));
+        lines.extend(simulated.into_iter().map(drawn(Stroke::Dashed, colour)));
+        lines.extend(
+            stretches(line, |cell| value(cell.row(), metric))
+                .into_iter()
+                .map(drawn(Stroke::Solid, colour)),
+        );
+        lines.extend(spread(line, MOST_SYMBOLS).into_iter().filter_map(|(x, cell)| {
+            let look = Symbol { is_hollow: is_doubtful(cell.row()), ..symbol };
+            Some(Mark::Symbol((x, value(cell.row(), metric)?), look))
+        }));
+        let theory = stretches(line, |cell| exact(cell.row(), metric));
+        exacts.extend(
+            spread(&theory.concat(), MOST_SYMBOLS).into_iter().map(|at| Mark::Symbol(at, EXACT)),
+        );
+        exacts.extend(theory.into_iter().map(drawn(Stroke::Thin, INK)));
+    }
+    bands.into_iter().chain(lines).chain(exacts).collect()
+}
+
+/// The parts of a line along which there is a `figure`. No mark bridges a gap.
+fn stretches<T>(
+    line: &[(f64, &Cell<'_>)],
+    figure: impl Fn(&Cell<'_>) -> Option<T>,
+) -> Vec<Vec<(f64, T)>> {
+    let parts = line.split(|(_, cell)| figure(cell).is_none()).filter(|part| !part.is_empty());
+    parts
+        .map(|part| part.iter().filter_map(|(x, cell)| Some((*x, figure(cell)?))).collect())
+        .collect()
+}
+
+fn is_doubtful(row: &Row) -> bool {
+    row.overloaded || !row.valid
+}
+
+/// Shares are drawn in percent.
+fn scale(metric: &str) -> f64 {
+    if metric == LOST.1 { 100.0 } else { 1.0 }
+}
+
+fn value(row: &Row, metric: &str) -> Option<f64> {
+    Some(scale(metric) * row.value(metric)?)
+}
+
+fn interval(row: &Row, metric: &str) -> Option<(f64, f64)> {
+    let estimate = row.metrics.get(metric)?;
+    Some((scale(metric) * estimate.ci_low?, scale(metric) * estimate.ci_high?))
+}
+
+fn exact(row: &Row, metric: &str) -> Option<f64> {
+    Some(scale(metric) * row.theory.as_ref()?.metrics.get(metric)?)
+}

@@ -1,0 +1,97 @@
+//! Every point's latency against its cost, and the points that nothing beats.
+
+use std::collections::HashSet;
+
+use super::{MOST_SERIES, name};
+use crate::charts::axis::{Axis, HEADROOM};
+use crate::charts::figure::{Figure, Key, Mark, Name, Panel, Stroke};
+use crate::charts::palette::{self, NEUTRAL, Symbol};
+use crate::quantity::Quantity;
+use crate::sweep::{Cell, LATENCY, Survey, rankable, spread};
+
+/// On one strategy's frontier.
+const MOST_SYMBOLS: usize = 12;
+/// Dots are drawn at most once in each square of a mesh with this many across and down.
+const MESH: (f64, f64) = (180.0, 80.0);
+
+pub fn figure(survey: &Survey<'_>) -> Option<Figure> {
+    let (x_title, cost) = survey.cost();
+    let at = |cell: &Cell<'_>| cell.value(cost).zip(cell.value(LATENCY));
+    let drawn = || survey.cells.iter().filter(|cell| cell.series < MOST_SERIES);
+    drawn().find_map(at)?;
+    let axis = |metric: &str| {
+        Axis::fitting(
+            Quantity::of(metric),
+            drawn().filter_map(|it| Some(HEADROOM * it.value(metric)?)),
+            8,
+        )
+    };
+    let (x, y) = (axis(cost), axis(LATENCY));
+    let ranked = rankable(&survey.cells);
+    let fair: HashSet<_> = ranked.iter().map(|cell| (cell.number, cell.series)).collect();
+
+    let (mut marks, mut taken) = (Vec::new(), HashSet::new());
+    let unranked = drawn().filter(|cell| !fair.contains(&(cell.number, cell.series)));
+    let dots = (ranked.iter().filter(|cell| cell.series < MOST_SERIES))
+        .map(|&cell| (cell, palette::colour(cell.entry.strategy)))
+        .chain(unranked.clone().map(|cell| (cell, NEUTRAL)));
+    for (at, colour) in dots.filter_map(|(cell, colour)| Some((at(cell)?, colour))) {
+        let square = ((x.share(at.0) * MESH.0) as u32, (y.share(at.1) * MESH.1) as u32);
+        marks.extend(taken.insert(square).then_some(Mark::Dot(at, colour)));
+    }
+    marks.reverse();
+
+    let (mut legend, mut tags) = (Vec::new(), Vec::new());
+    let moving =
+        Vec::from_iter((0..survey.keys.len()).filter(|&key| survey.keys[key].order.len() > 1));
+    for (place, series) in survey.series.iter().enumerate().take(MOST_SERIES) {
+        let is_second_kind = place > 0 && survey.series[place - 1].strategy == series.strategy;
+        let symbol = Symbol { is_hollow: is_second_kind, ..palette::symbol(series.strategy) };
+        let frontier = survey.frontier(ranked.iter().copied().filter(|cell| cell.series == place));
+        marks.push(Mark::Line(
+            frontier.iter().filter_map(|it| at(it)).collect(),
+            symbol.colour,
+            Stroke::Thin,
+        ));
+        for cell in spread(&frontier, MOST_SYMBOLS) {
+            let values =
+                moving.iter().map(|&key| survey.keys[key].labels[cell.places[key]].as_str());
+            let tag = Mark::Tag(
+                at(cell)?,
+                Vec::from_iter(values).join(", "),
+                palette::dark(symbol.colour),
+            );
+            marks.push(Mark::Symbol(at(cell)?, symbol));
+            tags.push(tag);
+        }
+        let rows = Vec::from_iter(drawn().filter(|cell| cell.series == place).map(Cell::row));
+        legend.push(Key::line(name(&series.name, &rows), symbol.colour, Stroke::Thin).with(symbol));
+    }
+    marks.append(&mut tags);
+    if unranked.count() > 0 {
+        let name = Name::plain("loses more, overloaded or invalid");
+        legend.push(Key { sample: vec![Mark::Dot((0.5, 0.5), NEUTRAL)], name });
+    }
+    let most_lost = ranked.iter().map(|cell| cell.lost()).fold(0.0, f64::max);
+    let caption = format!(
+        "Lower left is better. A line joins the points of a strategy that none of its others beats in both. \
+         Points in colour lose {}{}. Labels give {}.{}",
+        if most_lost > 0.0 { "up to " } else { "" },
+        Quantity::Share.format(most_lost),
+        Vec::from_iter(moving.iter().map(|&key| survey.keys[key].name.as_str())).join(", "),
+        if survey.varies_workload() { " The points differ in their requests, too." } else { "" },
+    );
+    let is_measured = drawn().any(|cell| cell.entry.simulated.is_some());
+    (!moving.is_empty()).then(|| Figure {
+        name: "sweep-frontier".to_owned(),
+        title: format!(
+            "The frontier of latency against cost{}",
+            if is_measured { ", measured" } else { "" }
+        ),
+        caption,
+        legend,
+        panels: vec![vec![Panel { title: "p99 latency".to_owned(), x_title, x, y, marks }]],
+        panel_height: 800,
+        ..Figure::default()
+    })
+}
