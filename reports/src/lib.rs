@@ -45,11 +45,14 @@ pub use terminal::{status, table};
 /// The name and contents of each file of a run: `results.json`, `summary.csv`, each chart as SVG
 /// and PNG, and `report.html`. No name holds text from the results.
 pub fn files(results: &Results) -> Result<Vec<(String, Vec<u8>)>, ChartError> {
-    let charts = charts(results)?;
+    // A sweep's data files take as long as its charts.
+    let data = || rayon::join(|| json(results), || summary_csv(results));
+    let (charts, (json, csv)) = rayon::join(|| charts(results), data);
+    let charts = charts?;
     let page = page(results, &charts);
     let mut files = vec![
-        ("results.json".to_owned(), json(results).into_bytes()),
-        ("summary.csv".to_owned(), summary_csv(results).into_bytes()),
+        ("results.json".to_owned(), json.into_bytes()),
+        ("summary.csv".to_owned(), csv.into_bytes()),
     ];
     for Chart { name, svg, png, .. } in charts {
         files.push((format!("{name}.svg"), svg.into_bytes()));

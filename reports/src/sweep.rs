@@ -4,6 +4,8 @@ mod finding;
 
 pub use finding::sweep_finding;
 
+use std::collections::HashMap;
+
 use indexmap::IndexSet;
 use poolsim_model::Results;
 use poolsim_model::results::Row;
@@ -45,6 +47,8 @@ pub struct Series {
     pub name: String,
     /// The strategy's place among the strategies, which decides its colour.
     pub strategy: usize,
+    /// The keys whose values all give it the same figures, such as another strategy's.
+    pub ignored: Vec<usize>,
 }
 
 /// One series at one point.
@@ -73,16 +77,53 @@ impl<'a> Survey<'a> {
             let name = display_name(&row.strategy)
                 + &kind.map_or(String::new(), |it| format!(", {}", it.name()));
             let (place, is_new) = known.insert_full((strategy, kind));
-            series.extend(is_new.then(|| Series { name: name.clone(), strategy }));
+            series.extend(is_new.then(|| Series {
+                name: name.clone(),
+                strategy,
+                ignored: Vec::new(),
+            }));
             let entry = Entry { row, simulated, strategy, name };
             cells.push(Cell { entry, series: place, number, places: outline.vary.places(number) });
         }
-        Some(Self {
-            outline,
-            keys: outline.vary.keys().iter().map(Key::of).collect(),
-            series,
-            cells,
-        })
+        let keys = outline.vary.keys().iter().map(Key::of).collect();
+        let mut survey = Self { outline, keys, series, cells };
+        survey.moving_keys().into_iter().for_each(|key| survey.note_who_ignores(key));
+        Some(survey)
+    }
+
+    fn note_who_ignores(&mut self, key: usize) {
+        let values = self.keys[key].order.len();
+        let stride: usize = self.keys[key + 1..].iter().map(|later| later.order.len()).product();
+        let by_place: HashMap<_, _> =
+            self.cells.iter().map(|it| ((it.series, it.number), it.row())).collect();
+        let mut ignores = vec![true; self.series.len()];
+        for cell in &self.cells {
+            // The next value, and after the last the first. A shard may lack it.
+            let place = cell.places[key];
+            let next = cell.number - place * stride + (place + 1) % values * stride;
+            ignores[cell.series] = ignores[cell.series]
+                && by_place
+                    .get(&(cell.series, next))
+                    .is_some_and(|it| it.metrics == cell.row().metrics);
+        }
+        let ignoring = self.series.iter_mut().zip(ignores).filter(|(_, ignores)| *ignores);
+        ignoring.for_each(|(series, _)| series.ignored.push(key));
+    }
+
+    /// The keys that have several values and matter to `series`.
+    pub fn keys_of(&self, series: usize) -> Vec<usize> {
+        let matters = |key: &usize| {
+            self.keys[*key].order.len() > 1 && !self.series[series].ignored.contains(key)
+        };
+        (0..self.keys.len()).filter(matters).collect()
+    }
+
+    /// ` at key=value` for the keys that matter to `cell`, or nothing.
+    pub fn whereabouts(&self, cell: &Cell<'_>) -> String {
+        match self.settings(&cell.places, self.keys_of(cell.series)) {
+            settings if settings.is_empty() => settings,
+            settings => format!(" at {settings}"),
+        }
     }
 
     /// The cells of each point.

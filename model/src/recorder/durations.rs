@@ -79,8 +79,15 @@ impl Durations {
         let count = self.count();
         // The allowance keeps 0.9 of 10 at rank 9, whichever way the product rounds.
         let rank = ((share * count as f64 * (1.0 - 1e-15)).ceil() as u64).max(1);
-        let mut seen = 0;
-        let index = self.used().find(|&index| {
+        let (mut seen, mut first) = (0, self.used().start);
+        // Whole stretches are summed with vector instructions, and skipped.
+        for stretch in self.buckets[self.used()].as_chunks::<32>().0 {
+            match seen + stretch.iter().sum::<u64>() {
+                further if further < rank => (seen, first) = (further, first + stretch.len()),
+                _ => break,
+            }
+        }
+        let index = (first..self.used().end).find(|&index| {
             seen += self.buckets[index];
             seen >= rank
         })?;

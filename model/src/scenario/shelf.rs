@@ -11,12 +11,14 @@ use crate::input::InputError;
 const MOST_DERIVED: usize = 4;
 
 type Shared = Arc<dyn Any + Send + Sync>;
+/// A parsed file and its hash.
+type Reading = Result<(Shared, String), InputError>;
 
 /// Each key says how its value was made, and names its type.
 #[derive(Debug, Default)]
 pub(super) struct Shelf {
-    /// With their hashes. A file that cannot be read is not tried again.
-    files: Mutex<HashMap<String, Result<(Shared, String), InputError>>>,
+    /// A file that cannot be read is not tried again.
+    files: Mutex<HashMap<String, Reading>>,
     /// The latest to be used is first.
     derived: Mutex<VecDeque<(String, Shared)>>,
 }

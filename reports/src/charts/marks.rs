@@ -166,6 +166,7 @@ fn symbol<B: DrawingBackend>(canvas: &Canvas<B>, (x, y): Pixel, look: Symbol) ->
 fn footprint(mark: &Mark, to_pixel: impl Fn(Point) -> Pixel) -> Option<Frame> {
     match mark {
         Mark::Symbol(at, _) => Some(Frame::around(to_pixel(*at), to_pixel(*at), 15)),
+        Mark::Dot(at, _) => Some(Frame::around(to_pixel(*at), to_pixel(*at), 4)),
         Mark::Whisker([from, to], _) => Some(Frame::around(to_pixel(*from), to_pixel(*to), CAP)),
         _ => None,
     }

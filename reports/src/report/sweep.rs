@@ -25,6 +25,13 @@ const WIDEST_HEADER: usize = 16;
 
 type Lines<'b, 'c, 'a> = Builder<'b, &'c Cell<'a>>;
 
+/// Whether a line stands for one point, or for all that give its strategy the same figures.
+#[derive(Clone, Copy)]
+enum Points {
+    Each,
+    Merged,
+}
+
 impl Report {
     pub fn of_sweep(results: &Results, survey: &Survey<'_>) -> Self {
         let shown = sample(survey);
@@ -98,9 +105,13 @@ fn begin<'b, 'c, 'a>(
     title: &str,
     survey: &Survey<'_>,
     cells: &'b [&'c Cell<'a>],
+    points: Points,
 ) -> Lines<'b, 'c, 'a> {
     let mut table = Table::build(title, cells);
-    let label = |cell: &Cell<'_>, key: usize| survey.keys[key].labels[cell.places[key]].clone();
+    let label = |cell: &Cell<'_>, key: usize| match points {
+        Points::Merged if survey.series[cell.series].ignored.contains(&key) => "any".to_owned(),
+        _ => survey.keys[key].labels[cell.places[key]].clone(),
+    };
     if survey.keys.len() > MOST_KEY_COLUMNS {
         let labels =
             |cell: &&Cell<'_>| Vec::from_iter((0..survey.keys.len()).map(|key| label(cell, key)));
@@ -132,7 +143,7 @@ fn with_cost<'b, 'c, 'a>(table: Lines<'b, 'c, 'a>, survey: &Survey<'_>) -> Lines
 fn main(survey: &Survey<'_>, shown: &[&Cell<'_>]) -> Table {
     let is_measured = shown.iter().any(|cell| cell.entry.simulated.is_some());
     let title = if is_measured { "Latency and cost, measured" } else { "Latency and cost" };
-    let table = begin(title, survey, shown)
+    let table = begin(title, survey, shown, Points::Each)
         .figures("latency\nmean", metric("latency_mean_s"))
         .figures("95%\ninterval", |cell| margin(&cell.row().metrics, "latency_mean_s"))
         .figures("exact\nmean", |cell| {
@@ -159,7 +170,7 @@ fn main(survey: &Survey<'_>, shown: &[&Cell<'_>]) -> Table {
 
 fn against_simulated(survey: &Survey<'_>, shown: &[&Cell<'_>]) -> Table {
     let pairs = Vec::from_iter(shown.iter().copied().filter(|cell| cell.entry.simulated.is_some()));
-    let mut table = begin("The simulations of the same requests", survey, &pairs)
+    let mut table = begin("The simulations of the same requests", survey, &pairs, Points::Each)
         .share_lost("lost\nsim", |cell| Some(lost(&cell.entry.simulated?.counts)));
     for (name, metric) in [("mean", "latency_mean_s"), ("p99", LATENCY), ("throughput", THROUGHPUT)]
     {
@@ -192,7 +203,7 @@ fn paired(survey: &Survey<'_>, shown: &[&Cell<'_>], all: &[Difference]) -> Table
         "Differences from {} at the same point (same requests, 95% intervals)",
         only.map_or("the first strategy", String::as_str)
     );
-    begin(&title, survey, &lines)
+    begin(&title, survey, &lines, Points::Each)
         .if_any(|_| only.is_none(), |it| it.words("from", baseline))
         .figures("mean latency", change("latency_mean_s"))
         .figures("p99", change(LATENCY))
@@ -210,14 +221,17 @@ fn paired(survey: &Survey<'_>, shown: &[&Cell<'_>], all: &[Difference]) -> Table
 fn frontier(survey: &Survey<'_>) -> Table {
     let all = survey.frontier(rankable(&survey.cells));
     let lines = spread(&all, MOST_ON_FRONTIER);
-    with_cost(begin("The frontier: nothing is both cheaper and quicker", survey, &lines), survey)
-        .figures("p99", metric(LATENCY))
-        .figures("95%\ninterval", |cell| margin(&cell.row().metrics, LATENCY))
-        .if_any(
-            |_| lines.len() < all.len(),
-            |it| it.note(format!("These are {} of its {} points.", lines.len(), all.len())),
-        )
-        .finish()
+    with_cost(
+        begin("The frontier: nothing is both cheaper and quicker", survey, &lines, Points::Merged),
+        survey,
+    )
+    .figures("p99", metric(LATENCY))
+    .figures("95%\ninterval", |cell| margin(&cell.row().metrics, LATENCY))
+    .if_any(
+        |_| lines.len() < all.len(),
+        |it| it.note(format!("These are {} of its {} points.", lines.len(), all.len())),
+    )
+    .finish()
 }
 
 fn remarks(results: &Results, survey: &Survey<'_>) -> [(&'static str, Vec<String>); 2] {
@@ -261,8 +275,8 @@ fn condensed<'a>(
         groups.entry((subject, words.collect())).or_default().push((number, text));
     }
     let all_points = survey.points().count();
-    let mut sentences = Vec::new();
-    for ((subject, _), group) in groups.iter().take(MOST_REMARKS) {
+    let mut subjects: IndexMap<(String, String), Vec<&str>> = IndexMap::new();
+    for ((subject, _), group) in &groups {
         let points = group.chunk_by(|a, b| a.0 == b.0).count();
         let first = group.chunk_by(|a, b| a.0 == b.0).next().unwrap_or_default();
         let is_universal =
@@ -273,12 +287,19 @@ fn condensed<'a>(
             0 => format!("at {at}"),
             more => format!("at {at}, and likewise at {} more", format_count(more as u64)),
         };
-        let lead = format!("{subject} {place}");
         let text = Vec::from_iter(first.iter().map(|it| plain(it.1))).join(" ");
-        sentences.push(if lead == " " { text } else { format!("{}: {text}", lead.trim()) });
+        subjects.entry((place, text)).or_default().push(subject);
     }
-    if groups.len() > MOST_REMARKS {
-        sentences.push(format!("{} more are in results.json.", groups.len() - MOST_REMARKS));
-    }
-    sentences
+    let sentence = |((place, text), subjects): (&(String, String), &Vec<&str>)| match format!(
+        "{} {place}",
+        subjects.join("; ")
+    )
+    .trim()
+    {
+        "" => text.clone(),
+        lead => format!("{lead}: {text}"),
+    };
+    let more = subjects.len().checked_sub(MOST_REMARKS).filter(|&more| more > 0);
+    let rest = more.map(|more| format!("{more} more are in results.json."));
+    subjects.iter().take(MOST_REMARKS).map(sentence).chain(rest).collect()
 }

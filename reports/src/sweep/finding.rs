@@ -22,10 +22,13 @@ pub fn sweep_finding(results: &Results) -> Vec<String> {
 impl Survey<'_> {
     /// See [`sweep_finding`].
     pub fn finding(&self, differences: &[Difference]) -> Vec<String> {
-        let idle = self.idle_keys();
+        let mut idle = self.moving_keys();
+        idle.retain(|key| {
+            !self.series.is_empty() && self.series.iter().all(|it| it.ignored.contains(key))
+        });
         let mut sentences = Vec::from_iter(idle.iter().map(|&key| {
             format!(
-                "{} changes no simulated figure: these strategies ignore or override it.",
+                "{} changes no figure: these strategies override it, or it does not matter here.",
                 self.keys[key].name
             )
         }));
@@ -39,23 +42,6 @@ impl Survey<'_> {
         sentences
     }
 
-    /// The keys whose values all give the same simulated figures.
-    fn idle_keys(&self) -> Vec<usize> {
-        let is_idle = |&key: &usize| {
-            let (mut firsts, mut is_compared) = (HashMap::new(), false);
-            self.cells.iter().all(|cell| {
-                let mut others = cell.places.clone();
-                others[key] = 0;
-                let row = cell.entry.simulated.unwrap_or(cell.row());
-                let earlier = firsts.insert((cell.series, others), row);
-                is_compared |= earlier.is_some();
-                earlier.is_none_or(|earlier| earlier.metrics == row.metrics)
-            }) && is_compared
-                && firsts.len() * self.keys[key].order.len() == self.cells.len()
-        };
-        self.moving_keys().into_iter().filter(is_idle).collect()
-    }
-
     fn best_point(&self) -> Option<String> {
         let frontier = self.frontier(rankable(&self.cells));
         let best = frontier.last()?;
@@ -65,9 +51,9 @@ impl Survey<'_> {
         let tell = |cell: &Cell<'_>| {
             let shown = |metric| figure(&cell.row().metrics, metric).unwrap_or_default();
             format!(
-                "{} at {}: {}, with {} {} and {} lost",
+                "{}{}: {}, with {} {} and {} lost",
                 cell.entry.name,
-                self.describe(&cell.places),
+                self.whereabouts(cell),
                 shown(LATENCY),
                 cost_name.to_lowercase(),
                 shown(cost),
@@ -110,7 +96,7 @@ impl Survey<'_> {
             let courses = Vec::from_iter(courses.into_iter().flatten()).join(", and ");
             let losses = match cells.iter().any(|cell| cell.lost() > 0.0) {
                 true => format!(
-                    "; it loses {} and {}",
+                    "; the share lost goes from {} to {}",
                     lost(&first.row().counts),
                     lost(&last.row().counts)
                 ),
@@ -156,10 +142,11 @@ impl Survey<'_> {
                 });
             let apart =
                 a.entry.interval(LATENCY).zip(b.entry.interval(LATENCY)).map(|(a, b)| a.1 < b.0);
-            pair.or(apart)
-                .unwrap_or_else(|| a.value(LATENCY).map(|it| it * 1.01) < b.value(LATENCY))
+            let is_lower = a.value(LATENCY).map(|it| it * 1.01) < b.value(LATENCY);
+            // One measured run says nothing of its noise.
+            pair.or(apart).unwrap_or(is_lower && a.row().backend == Backend::Sim)
         };
-        let (mut wins, mut ties, mut points) = (vec![0; self.series.len()], 0, 0);
+        let (mut wins, mut ties, mut unranked, mut points) = (vec![0; self.series.len()], 0, 0, 0);
         for cells in self.points().filter(|cells| cells.len() > 1) {
             points += 1;
             let ranked = rankable(cells);
@@ -171,7 +158,7 @@ impl Survey<'_> {
                     wins[best.series] += 1;
                 }
                 Some(_) => ties += 1,
-                None => {}
+                None => unranked += 1,
             }
         }
         let mut wins = Vec::from_iter(wins.into_iter().zip(&self.series).filter(|it| it.0 > 0));
@@ -187,6 +174,9 @@ impl Survey<'_> {
                 format!("the lowest p99 latencies cannot be told apart at {}", count(ties))
             }),
         );
+        clauses.extend((unranked > 0).then(|| {
+            format!("all are overloaded, invalid or without answers at {}", count(unranked))
+        }));
         let is_fair = self.cells.iter().all(|cell| cell.lost() == 0.0);
         let proviso =
             if is_fair { "" } else { " A strategy that loses more than another is not counted." };
@@ -209,8 +199,8 @@ impl Survey<'_> {
             let parts = [
                 overloaded.map(|points| format!("is overloaded at {points}")),
                 losing.map(|points| {
-                    let (most, place) = (lost(&worst.row().counts), self.describe(&worst.places));
-                    format!("loses requests at {points}, up to {most} at {place}")
+                    let (most, place) = (lost(&worst.row().counts), self.whereabouts(worst));
+                    format!("loses requests at {points}, up to {most}{place}")
                 }),
             ];
             Some(format!(
@@ -220,7 +210,7 @@ impl Survey<'_> {
             ))
         };
         let clauses = Vec::from_iter((0..self.series.len()).filter_map(clause).take(MOST_NAMED));
-        (!clauses.is_empty()).then(|| format!("Not all is served: {}.", clauses.join("; ")))
+        (!clauses.is_empty()).then(|| format!("Under strain: {}.", clauses.join("; ")))
     }
 
     /// How near the simulations came to the valid measurements.

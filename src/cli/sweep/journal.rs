@@ -52,6 +52,10 @@ pub fn find(arguments: &OutputArguments, empty: &Results) -> Outcome<Found> {
     files::check_writable(folder)?;
     let saved = files::read(&folder.join(RESULTS)).and_then(|text| Results::from_json("", &text));
     if let Some(saved) = saved.ok().filter(|saved| is_same_sweep(saved, empty)) {
+        // A kill may have come between saving the results and deleting the journal.
+        if let Ok(Found::Unfinished(journal, ..)) = resume(folder, empty) {
+            journal.end()?;
+        }
         return Ok(Found::Finished(Box::new(saved)));
     }
     output::refuse_results(folder)?;

@@ -81,6 +81,18 @@ fn columns<'c, 'a>(survey: &'c Survey<'a>, middle: &[usize]) -> Vec<Column<'c, '
     slices.iter().flat_map(|slice| kinds.iter().map(move |&kind| column(slice, kind))).collect()
 }
 
+impl Column<'_, '_> {
+    /// Simulated lines have no symbols that would show through each other.
+    fn hides_a_simulation(&self, metric: &str) -> bool {
+        let simulated = |cell: &Cell<'_>| cell.entry.simulated?.value(metric);
+        let lines = Vec::from_iter(self.lines.iter().filter(|line| !line.is_empty()));
+        lines.array_windows().any(|[one, other]| {
+            let mut pairs = one.iter().zip(*other).map(|(a, b)| simulated(a.1).zip(simulated(b.1)));
+            pairs.all(|pair| pair.is_some_and(|(a, b)| (a - b).abs() <= 0.01 * a))
+        })
+    }
+}
+
 /// The axis of a key, and where each of its values lies on it.
 fn x_axis(key: &crate::sweep::Key) -> (Axis, Vec<f64>) {
     let count = key.labels.len();
@@ -168,6 +180,10 @@ fn figure(
         (
             cells().any(|cell| is_doubtful(cell.row())),
             "A hollow symbol marks a point that is overloaded or invalid.",
+        ),
+        (
+            columns.iter().any(|it| it.hides_a_simulation(metrics[0].1)),
+            "Where simulated lines coincide, only the last shows.",
         ),
         (any(&is_rough), ROUGH_NOTE),
     ];

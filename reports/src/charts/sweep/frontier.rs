@@ -54,8 +54,8 @@ pub fn figure(survey: &Survey<'_>) -> Option<Figure> {
             Stroke::Thin,
         ));
         for cell in spread(&frontier, MOST_SYMBOLS) {
-            let values =
-                moving.iter().map(|&key| survey.keys[key].labels[cell.places[key]].as_str());
+            let keys = survey.keys_of(place).into_iter();
+            let values = keys.map(|key| survey.keys[key].labels[cell.places[key]].as_str());
             let tag = Mark::Tag(
                 at(cell)?,
                 Vec::from_iter(values).join(", "),
@@ -75,7 +75,7 @@ pub fn figure(survey: &Survey<'_>) -> Option<Figure> {
     let most_lost = ranked.iter().map(|cell| cell.lost()).fold(0.0, f64::max);
     let caption = format!(
         "Lower left is better. A line joins the points of a strategy that none of its others beats in both. \
-         Points in colour lose {}{}. Labels give {}.{}",
+         Points in colour lose {}{}. Labels give {}, where they matter.{}",
         if most_lost > 0.0 { "up to " } else { "" },
         Quantity::Share.format(most_lost),
         Vec::from_iter(moving.iter().map(|&key| survey.keys[key].name.as_str())).join(", "),

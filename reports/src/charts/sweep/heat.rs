@@ -8,7 +8,7 @@ use crate::charts::axis::Axis;
 use crate::charts::figure::{Figure, Key, Mark, Name, Panel};
 use crate::charts::palette::{INK, NEUTRAL};
 use crate::entry::method;
-use crate::quantity::{Quantity, extent, lost};
+use crate::quantity::{Quantity, lost};
 use crate::sweep::{LATENCY, Survey, THROUGHPUT, spread, status};
 use crate::text::shortened;
 
@@ -72,7 +72,8 @@ pub fn figures(survey: &Survey<'_>, middle: &[usize]) -> Vec<Figure> {
             .then(|| format!("At most {MOST_SQUARES} values of a key are drawn.")),
     ];
     let caption = Vec::from_iter(remarks.into_iter().flatten()).join(" ");
-    let maps = Vec::from_iter(maps.into_values().take(MOST_MAPS));
+    let mut maps = Vec::from_iter(maps.into_values().take(MOST_MAPS));
+    maps.iter_mut().for_each(|map| map.squares.sort_by_key(|&((column, line), _)| (line, column)));
     let has_losses =
         maps.iter().flat_map(|map| &map.squares).any(|it| it.1.counts.lost_share() > 0.0);
     let subjects = [
@@ -116,7 +117,13 @@ fn figure(survey: &Survey<'_>, sides: &Sides, maps: &[Map<'_>], metric: &str) ->
             let shade =
                 value.map(|value| edges[1..edges.len() - 1].partition_point(|&edge| edge <= value));
             let colour = shade.map_or(NEUTRAL, |shade| SHADES[shade]);
-            marks.push(Mark::Box([(left, low + 1.0), (left + 1.0, low)], colour));
+            match marks.last_mut() {
+                // One box for like neighbours keeps the SVG small.
+                Some(Mark::Box([_, corner], last)) if (*corner, *last) == ((left, low), colour) => {
+                    corner.0 += 1.0
+                }
+                _ => marks.push(Mark::Box([(left, low + 1.0), (left + 1.0, low)], colour)),
+            }
             let (x, y) = (left + 0.5, low + 0.5);
             if !is_labelled {
                 labels.extend(is_flawed(row).then_some(Mark::Dot((x, y), WARNING)));
@@ -170,16 +177,20 @@ fn figure(survey: &Survey<'_>, sides: &Sides, maps: &[Map<'_>], metric: &str) ->
     })
 }
 
-/// The limits of the shades, at least two: in equal ratios if the values lie far apart.
+/// The limits of the shades, at least two. If the values lie far apart, each shade has about as
+/// many different ones, so that a few extremes do not leave one shade for all the rest.
 fn edges(values: impl Iterator<Item = f64>) -> Option<Vec<f64>> {
-    let (least, most) = extent(values)?;
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    let (&least, &most) = (values.first()?, values.last()?);
     // Differences this small are below the figures' precision.
     if most - least <= 0.005 * most.abs() {
         return Some(vec![least, most]);
     }
-    let edge = |step: usize| match step as f64 / SHADES.len() as f64 {
-        share if least > 0.0 && most > 4.0 * least => least * (most / least).powf(share),
-        share => least + (most - least) * share,
-    };
+    values.dedup();
+    if most > 4.0 * least && values.len() > SHADES.len() {
+        return Some(spread(&values, SHADES.len() + 1));
+    }
+    let edge = |step: usize| least + (most - least) * step as f64 / SHADES.len() as f64;
     Some((0..=SHADES.len()).map(edge).collect())
 }
