@@ -2,6 +2,8 @@
 //!
 //! These are the rules only. The lock and the two condition variables are the [`Floor`]'s.
 
+use std::collections::VecDeque;
+
 use super::{Message, QueuePlan};
 use crate::layout::{Activity, Event, Hand};
 use crate::time::{NEVER, Nanos};
@@ -31,6 +33,23 @@ pub trait Shelf {
     fn first(&self) -> &Message;
     /// Removes that one.
     fn pop(&mut self);
+}
+
+impl Shelf for VecDeque<Message> {
+    #[inline]
+    fn push(&mut self, message: &Message) {
+        self.push_back(*message);
+    }
+
+    #[inline]
+    fn first(&self) -> &Message {
+        &self[0]
+    }
+
+    #[inline]
+    fn pop(&mut self) {
+        self.pop_front();
+    }
 }
 
 /// What to do after a visit.
@@ -112,6 +131,9 @@ impl Queue {
                 } else {
                     step.wake = self.rouse(ledger, Side::Takers, self.takers_wanted(ledger));
                 }
+                if !self.plan.broadcasts {
+                    step.also_wake = self.offer_room(ledger);
+                }
             }
             if done < messages.len() && !self.plan.drops && !is_closed {
                 has_waited = true;
@@ -173,9 +195,8 @@ impl Queue {
             floor.hand().tell(Event::Took { messages: taken.len() as u32, memory: memory(taken) });
             // What is left may have lost the worker that was woken for it, or that lingered for it.
             let takers = if self.plan.is_managed { 0 } else { self.takers_wanted(ledger) };
-            let putters = self.plan.capacity.saturating_sub(self.used(ledger));
             Step {
-                wake: self.rouse(ledger, Side::Putters, putters),
+                wake: self.offer_room(ledger),
                 also_wake: self.rouse(ledger, Side::Takers, takers),
                 ..Step::default()
             }
@@ -225,6 +246,12 @@ impl Queue {
         if is_watched { 0 } else { ledger.items.div_ceil(self.plan.take) }
     }
 
+    /// One putter may fill all the room, so a signal wakes one, which wakes the next if it does not.
+    #[inline]
+    fn offer_room(&self, ledger: &mut Ledger) -> Option<(Side, u32)> {
+        self.rouse(ledger, Side::Putters, (self.used(ledger) < self.plan.capacity).into())
+    }
+
     /// Wakes enough of `side` for `wanted` to be on their way, or all if the queue broadcasts.
     #[inline]
     fn rouse(&self, ledger: &mut Ledger, side: Side, wanted: u32) -> Option<(Side, u32)> {
@@ -237,6 +264,13 @@ impl Queue {
 }
 
 impl Ledger {
+    /// Whether one worker is all that waits on `side`. Only such a one may wait awake, since every
+    /// one that did would come for each signal.
+    #[inline]
+    pub fn has_sole_waiter(&self, side: Side) -> bool {
+        self.waiting[side as usize] == 1
+    }
+
     #[inline]
     fn wait(&mut self, floor: &impl Floor, activity: Activity, deadline: Nanos) -> (Side, Nanos) {
         let side = if activity == Activity::Blocked { Side::Putters } else { Side::Takers };
