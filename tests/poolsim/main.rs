@@ -13,3 +13,4 @@ mod own_server;
 mod pipelines;
 mod real_work;
 mod support;
+mod sweep;
