@@ -2,6 +2,7 @@
 
 mod notes;
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -17,7 +18,7 @@ use poolsim_model::recorder::RequestRecord;
 use poolsim_model::results::{Backend, Row};
 use poolsim_model::scenario::{Contender, WorkerKind};
 use poolsim_model::{InputError, Results, Scenario, Stop, Summary, Trial, differences};
-use poolsim_sim::simulate_trial;
+use poolsim_sim::{simulate_trial, with_warmup};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
@@ -75,7 +76,8 @@ type Sink<'a> = &'a mut (dyn FnMut(&Trial<'_>, Backend, u32, RequestRecord) + Se
 /// # Ok::<(), poolsim::Error>(())
 /// ```
 pub struct Bench<'a> {
-    scenario: &'a Scenario,
+    /// With its warm-up found.
+    scenario: Cow<'a, Scenario>,
     options: BenchOptions,
     calibration: Calibration,
     trials: Vec<(&'a Contender, WorkerKind)>,
@@ -127,9 +129,10 @@ impl<'a> Bench<'a> {
             return Err(error.remedy("measure it with --on process").into());
         }
         let calibration = options.calibration.take().map_or_else(calibrate, Ok)?;
+        let scenario = with_warmup(scenario, Some(&calibration));
         let lengths: Vec<_> = trials
             .iter()
-            .map(|&(contender, kind)| Trial::new(scenario, contender, kind, Some(&calibration)))
+            .map(|&(contender, kind)| Trial::new(&scenario, contender, kind, Some(&calibration)))
             .map(|trial| simulate_trial(&trial, options.runs, None, &|| ()).series("makespan_s"))
             .collect();
         let at_least = Duration::from_nanos(scenario.workload.duration.unwrap_or(0));
@@ -197,7 +200,7 @@ impl<'a> Bench<'a> {
         let mut measured: Vec<Measured> = self.trials.iter().map(|_| Measured::default()).collect();
         let mut results = Results {
             host: Some(describe_host()),
-            ..Results::new(self.scenario, Some(&self.calibration))
+            ..Results::new(&self.scenario, Some(&self.calibration))
         };
         for (done, planned) in self.schedule.iter().enumerate() {
             let early_end = match self.run_once(done, planned, &mut measured[planned.trial]) {
@@ -223,13 +226,17 @@ impl<'a> Bench<'a> {
             .collect();
         results.differences = differences(rows.iter().map(|(row, summary)| (row, summary)));
         results.results = rows.into_iter().map(|(row, _)| row).collect();
-        results.notes.extend(notes::on_method(self.scenario, &self.options.work, &results.results));
+        results.notes.extend(notes::on_method(
+            &self.scenario,
+            &self.options.work,
+            &results.results,
+        ));
         Ok(results)
     }
 
     fn trial(&self, index: usize) -> Trial<'_> {
         let (contender, kind) = self.trials[index];
-        Trial::new(self.scenario, contender, kind, Some(&self.calibration))
+        Trial::new(&self.scenario, contender, kind, Some(&self.calibration))
     }
 
     /// Counted from 1.

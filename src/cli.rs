@@ -10,6 +10,7 @@ mod files;
 mod new;
 mod output;
 mod run;
+mod tune;
 
 pub use arguments::Arguments;
 
@@ -39,6 +40,7 @@ impl Command {
         match self {
             Self::Run(common) => run::run(&common)?,
             Self::Bench(arguments) => return bench::bench(&arguments, exits_at_once),
+            Self::Tune(arguments) => return tune::tune(&arguments),
             Self::Report { files, output } => report(&files, &output)?,
             Self::Ctl(arguments) => ctl::ctl(&arguments)?,
             Self::List => list()?,

@@ -26,6 +26,7 @@ pub use poolsim_model::scenario::WorkerKind;
 pub use poolsim_model::workload::Request;
 pub use poolsim_model::{InputError, Results, Scenario, Trial, pool, results, strategy, time};
 pub use poolsim_reports as reports;
+pub use poolsim_sim::{Goal, TuneOptions, TuneProgress, tune};
 pub use poolsim_sim::{Options as SimOptions, simulate, simulate_with};
 
 use std::path::Path;

@@ -26,6 +26,7 @@ mod summary;
 mod theory;
 pub mod time;
 mod trial;
+pub mod tuning;
 pub mod units;
 pub mod workload;
 
@@ -33,6 +34,6 @@ pub use self::core::{Core, Driver, MachineLoad, Stop};
 pub use input::InputError;
 pub use results::Results;
 pub use scenario::Scenario;
-pub use summary::{Summary, differences};
+pub use summary::{Measure, Summary, differences, mser5};
 pub use theory::overload;
 pub use trial::{Costs, QueueCosts, Trial};

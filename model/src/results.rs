@@ -1,8 +1,10 @@
 //! The contents of `results.json`. `docs/results.md` is the reference.
 
 mod layouts;
+mod tuning;
 
 pub use layouts::{ServerRow, StageRow, StageTimeline};
+pub use tuning::{Check, Recommendation, Standing, Tuning};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -36,6 +38,9 @@ pub struct Results {
     /// The measured costs that the simulated rows used.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub calibration: Option<Calibration>,
+    /// What `tune` was asked and what it recommends. The rows then have the tuned settings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<Tuning>,
     /// Ordered by strategy, then worker kind, the simulated row before the real one.
     pub results: Vec<Row>,
     /// Strategies compared on the same requests.
@@ -58,6 +63,9 @@ pub struct Row {
     pub point: Map<String, Value>,
     /// How many replications, or real runs, the figures cover.
     pub replications: u32,
+    /// The warm-up that `warmup = "auto"` chose.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warmup_s: Option<f64>,
     /// False if a run was cut short or a measurement was disturbed. `warnings` says why.
     pub valid: bool,
     /// Whether the backlog grows without bound, so that latencies only reflect the run's length.
@@ -262,6 +270,7 @@ impl Results {
                 .chain(calibration.and_then(Calibration::doubt))
                 .collect(),
             host: None,
+            tuning: None,
             calibration: calibration.cloned(),
             results: Vec::new(),
             differences: Vec::new(),

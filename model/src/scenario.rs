@@ -13,10 +13,13 @@ mod section;
 mod servers;
 mod source;
 mod stages;
+mod statistics;
 mod values;
+mod variants;
 mod work;
 
 pub use source::{Files, Source};
+pub use statistics::Precision;
 
 use std::sync::Arc;
 
@@ -44,8 +47,12 @@ pub struct Scenario {
     pub workload: Workload,
     /// Requests that arrive before this time are served but not counted.
     pub warmup: Nanos,
+    /// Whether `warmup` is "auto". It is then 0 until the simulator has found it.
+    pub finds_warmup: bool,
     /// How many times each strategy is simulated, each time on other requests.
     pub replications: u32,
+    /// If set, replications go on until the figures are this precise.
+    pub precision: Option<Precision>,
     /// What the workers share.
     pub machine: Machine,
     /// The `[[strategy]]` entries, in order.

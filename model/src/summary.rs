@@ -3,9 +3,14 @@
 mod diagnosis;
 mod figures;
 mod intervals;
+mod measure;
+mod mser;
 mod stages;
 mod tails;
 mod warnings;
+
+pub use measure::Measure;
+pub use mser::mser5;
 
 use self::diagnosis::Delays;
 use self::figures::{Figures, Pooled};
@@ -15,6 +20,7 @@ use crate::layout::GroupRecord;
 use crate::recorder::Record;
 use crate::results::{Backend, ClassRow, Counts, Difference, Metrics, Row, ServerRow, Timeline};
 use crate::theory;
+use crate::time::seconds;
 use crate::trial::Trial;
 
 /// The figures of one or more replications of a trial.
@@ -73,7 +79,7 @@ impl Summary {
         self.stages.iter_mut().zip(later.stages).for_each(|(ours, theirs)| ours.merge(theirs));
         self.servers.extend(later.servers);
         self.growing += later.growing;
-        if matches!(self.stop, None | Some(Stop::Commanded)) {
+        if self.is_valid() {
             self.stop = later.stop.or(self.stop);
         }
         self
@@ -93,6 +99,21 @@ impl Summary {
     /// Why the first replication to be cut short was.
     pub fn stop(&self) -> Option<&Stop> {
         self.stop.as_ref()
+    }
+
+    /// Whether no replication was cut short.
+    pub fn is_valid(&self) -> bool {
+        matches!(self.stop, None | Some(Stop::Commanded))
+    }
+
+    /// Whether the backlog grows without bound.
+    pub fn is_overloaded(&self, trial: &Trial<'_>) -> bool {
+        warnings::overload(trial, self).is_some()
+    }
+
+    /// The course of replication 0. Empty unless that is among them.
+    pub fn timeline(&self) -> &Timeline {
+        &self.timeline
     }
 
     /// The ledger, summed over replications.
@@ -138,7 +159,8 @@ impl Summary {
             worker_kind: trial.kind,
             point: Default::default(),
             replications: self.figures.len() as u32,
-            valid: matches!(self.stop, None | Some(Stop::Commanded)),
+            warmup_s: trial.scenario.finds_warmup.then(|| seconds(trial.scenario.warmup)),
+            valid: self.is_valid(),
             overloaded: overload.is_some(),
             warnings: overload.into_iter().chain(warnings::others(trial, self)).collect(),
             counts: self.counts(),

@@ -37,6 +37,7 @@ pub fn combine(runs: Vec<(String, Results)>) -> Results {
         notes: notes(&labels, &runs),
         host: common(runs.iter().filter_map(|run| run.host.as_ref())).cloned(),
         calibration: common(runs.iter().map(|run| &run.calibration)).cloned().flatten(),
+        tuning: None,
         results: Vec::new(),
         differences: Vec::new(),
     };

@@ -28,6 +28,7 @@ mod request_csv;
 mod summary_csv;
 mod terminal;
 mod text;
+mod tuning;
 
 use poolsim_model::Results;
 
@@ -38,6 +39,7 @@ pub use page::page;
 pub use request_csv::RequestCsv;
 pub use summary_csv::summary_csv;
 pub use terminal::{status, table};
+pub use tuning::recommendation;
 
 /// The name and contents of each file of a run: `results.json`, `summary.csv`, each chart as SVG
 /// and PNG, and `report.html`. No name holds text from the results.

@@ -12,6 +12,7 @@ use crate::text::plain;
 pub fn page(results: &Results, charts: &[Chart]) -> String {
     let page = Page {
         report: Report::of(results),
+        pastes: crate::tuning::pastes(results),
         charts,
         scenario: indented(&results.scenario),
         version: &plain(&results.tool_version),
@@ -23,6 +24,7 @@ pub fn page(results: &Results, charts: &[Chart]) -> String {
 #[template(path = "report.html")]
 struct Page<'a> {
     report: Report,
+    pastes: Vec<crate::tuning::Paste>,
     charts: &'a [Chart],
     scenario: String,
     version: &'a str,

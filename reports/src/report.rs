@@ -39,6 +39,7 @@ impl Report {
         tables.extend(stages::tables(&entries));
         tables.extend(differences::tables(results, &entries));
         tables.extend([measured::against_simulated(&entries), measured::costs(&entries)]);
+        tables.splice(..0, crate::tuning::tables(results));
         tables.retain(Table::has_figures);
         table::explain_rough_percentiles(&mut tables);
 
@@ -48,7 +49,8 @@ impl Report {
         remarks.retain(|(_, sentences)| !sentences.is_empty());
         Self {
             title: plain(results.name()).into_owned(),
-            intro: safe(&intro::sentences(results, &entries)),
+            intro: [safe(&intro::sentences(results, &entries)), crate::recommendation(results)]
+                .concat(),
             tables,
             remarks,
         }

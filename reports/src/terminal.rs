@@ -16,9 +16,13 @@ const NARROWEST_WORDS: usize = 16;
 /// Even figures are wrapped at this width, so that any one fits beside the key columns.
 const WIDEST_FIGURES: usize = 30;
 
-/// The whole report for a terminal: plain text, with every line within 100 columns.
+/// The whole report for a terminal: plain text, with every line within 100 columns but those to
+/// paste.
 pub fn table(results: &Results) -> String {
-    text(Report::of(results))
+    // Lines to paste come last, and are never wrapped.
+    let pastes = crate::tuning::pastes(results).into_iter();
+    let pastes = pastes.map(|it| format!("\n{}{}", paragraphs([&it.title], "# ", "# "), it.text));
+    text(Report::of(results)) + &pastes.collect::<String>()
 }
 
 /// The status of the job server of this name, likewise.

@@ -16,8 +16,13 @@
 mod engine;
 mod experiment;
 mod layout;
+mod precision;
 mod processors;
+mod tune;
+mod warmup;
 mod workers;
 
 pub use engine::replicate;
 pub use experiment::{Options, Sink, simulate, simulate_trial, simulate_with};
+pub use tune::{Goal, TuneOptions, TuneProgress, tune};
+pub use warmup::with_warmup;

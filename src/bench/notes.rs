@@ -34,7 +34,9 @@ pub(super) fn on_method(scenario: &Scenario, work: &Work, rows: &[Row]) -> Vec<S
             "Real workers ran your code, and simulated ones the scenario's [work], so the gap also shows how well that describes your code.",
         )],
     };
-    notes.into_iter().flatten().map(str::to_owned).collect()
+    let precision = (scenario.precision.as_ref())
+        .map(|_| "`precision` is for simulations alone. Real runs are as many as --runs says.");
+    notes.into_iter().chain([precision]).flatten().map(str::to_owned).collect()
 }
 
 /// Each stated cost that is lower than the real one, which no padding can bring down.

@@ -20,7 +20,7 @@ Examples:
   poolsim bench flash-crowd        measure it on real workers too
   poolsim new my.toml              start a scenario of your own
 
-Exit codes: 0 done, 1 the run failed, 2 bad input, 3 measurement not valid, 130 interrupted"
+Exit codes: 0 done, 1 the run failed, 2 bad input, 3 target not met or measurement not valid, 130 interrupted"
 )]
 pub struct Arguments {
     #[command(subcommand)]
@@ -41,6 +41,8 @@ Examples:
   poolsim bench flash-crowd --on thread,process --runs 1
   poolsim bench my.toml --command 'gzip -c sample.log'")]
     Bench(BenchArguments),
+    /// Find the cheapest settings of each strategy that meet a target
+    Tune(super::tune::TuneArguments),
     /// Draw saved results again, or compare several runs
     #[command(after_help = "Example:\n  poolsim report results/before results/after")]
     Report {

@@ -46,8 +46,14 @@ pub fn check(arguments: &ScenarioArguments) -> Outcome<()> {
         ),
         format!(
             "Replications  {}, after a warm-up of {}",
-            scenario.replications,
-            format_seconds(seconds(scenario.warmup))
+            match &scenario.precision {
+                Some(precision) => format!("{} to {}", scenario.replications, precision.most),
+                None => scenario.replications.to_string(),
+            },
+            match scenario.finds_warmup {
+                true => "the length that MSER-5 finds".to_owned(),
+                false => format_seconds(seconds(scenario.warmup)),
+            }
         ),
     ];
     let mut remarks = scenario.notes.clone();

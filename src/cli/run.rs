@@ -17,7 +17,8 @@ pub fn run(common: &Common) -> Outcome<()> {
     let mut requests = RequestFile::reserve(common)?;
 
     let replications = scenario.contenders.len() as u64 * u64::from(scenario.replications);
-    let is_long = scenario.workload.expected_size().0 * replications as f64 > REQUESTS_WORTH_A_BAR;
+    let is_long = scenario.precision.is_some()
+        || scenario.workload.expected_size().0 * replications as f64 > REQUESTS_WORTH_A_BAR;
     let bar = if is_long { ProgressBar::new(replications) } else { ProgressBar::hidden() };
     bar.tick();
     let mut write = requests.as_mut().map(|file| {
@@ -28,7 +29,11 @@ pub fn run(common: &Common) -> Outcome<()> {
     let options = SimOptions {
         calibration: calibration.as_ref(),
         per_request: write.as_mut().map(|write| write as _),
-        on_replication: Some(&|| bar.inc(1)),
+        on_replication: Some(&|| {
+            // A `precision` may call for more replications than were planned.
+            bar.update(|state| state.set_len(replications.max(state.pos() + 1)));
+            bar.inc(1);
+        }),
     };
     let results = poolsim::simulate_with(&scenario, options);
     bar.finish_and_clear();

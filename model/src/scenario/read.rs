@@ -7,14 +7,14 @@ use super::source::Inputs;
 use super::values::{
     count, duration, number, one_of, optional, positive_duration, positive_size, text,
 };
-use super::{Contender, FORMAT, Scenario, advice, arrivals, contenders, stages, work};
+use super::{Contender, FORMAT, Scenario, advice, arrivals, contenders, stages, statistics, work};
 use crate::limits;
 use crate::machine::{Machine, OutOfMemory};
 use crate::time::{MILLISECOND, seconds};
 use crate::units::{format_count, format_duration, format_number};
 use crate::workload::{Arrivals, Workload};
 
-const KEYS: [&str; 18] = [
+const KEYS: [&str; 21] = [
     "format",
     "name",
     "description",
@@ -23,6 +23,9 @@ const KEYS: [&str; 18] = [
     "warmup",
     "seed",
     "replications",
+    "precision",
+    "precision_of",
+    "max_replications",
     "arrivals",
     "work",
     "class",
@@ -49,7 +52,8 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
     let description = top.get("description", text)?;
     let (producers, periodic) = stages::producers(&mut top)?;
     let workload = workload(&mut top, periodic, &mut inputs)?;
-    let warmup = top.get_or("warmup", "0s", duration)?;
+    let stated_warmup = top.get_or("warmup", "0s", statistics::warmup)?;
+    let warmup = stated_warmup.unwrap_or(0);
     if let Some(end) = workload.duration.filter(|&end| warmup >= end) {
         let cause = format!("the warm-up takes up the whole run of {}", format_duration(end));
         return Err(top.problem("warmup", cause, "shorten `warmup` or lengthen `duration`"));
@@ -60,7 +64,9 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
         description,
         workload,
         warmup,
+        finds_warmup: stated_warmup.is_none(),
         replications: 1,
+        precision: None,
         machine,
         contenders: Vec::new(),
         shared_rules: Default::default(),
@@ -70,8 +76,7 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
     (scenario.contenders, scenario.shared_rules) =
         contenders::read(&mut top, &scenario, producers, &mut inputs)?;
     let Scenario { workload, contenders, .. } = &scenario;
-    let is_random = workload.is_random() || contenders.iter().any(Contender::is_random);
-    let usual = if is_random { 10 } else { 1 };
+    let usual = if scenario.is_random() { 10 } else { 1 };
     let replications = top.get_or("replications", usual, count(1..=limits::REPLICATIONS as u32))?;
     check_size(&top, workload, contenders, replications)?;
 
@@ -82,6 +87,7 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
     }
 
     scenario.replications = replications;
+    scenario.precision = statistics::precision(&mut top, &scenario)?;
     scenario.resolved = serde_json::json!(table);
     scenario.resolved["name"] = scenario.name.as_str().into();
     scenario.resolved["inputs"] = inputs.hashes.into();

@@ -340,8 +340,12 @@ impl StageDraft {
             worker_memory: self.workers.memory,
             logs: self.logs,
         });
-        let contender =
-            Contender { queue, ..Contender::new(self.name.clone(), policy, self.workers) };
+        let settings = keys.into_iter().map(|(key, it)| (key, serde_json::json!(it))).collect();
+        let contender = Contender {
+            queue,
+            settings,
+            ..Contender::new(self.name.clone(), policy, self.workers)
+        };
         let cores = work.cores.max(batch_work.cores);
         let workload = Workload { classes: vec![Class { cores, ..work }], ..base.workload.clone() };
         let pool = Scenario { workload, contenders: vec![contender], ..base.clone() };

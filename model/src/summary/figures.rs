@@ -101,6 +101,41 @@ impl Pooled {
         (0..POOLED.len()).map(estimate).collect()
     }
 
+    /// The estimate of `metric`, if it is pooled.
+    pub fn metric(&self, metric: &str) -> Option<Estimate> {
+        let index = POOLED.iter().position(|(name, _)| *name == metric)?;
+        Some(self.estimate(index).unwrap_or_default())
+    }
+
+    /// The part of the arrivals that `count` counts.
+    pub fn share_of(&self, count: fn(&Counts) -> u64) -> Estimate {
+        let arrived = self.tally.counts.arrived.max(1) as f64;
+        let share = count(&self.tally.counts) as f64 / arrived;
+        let mean_arrived = arrived / self.replications.len() as f64;
+        let deviation =
+            |own: &Counts| (count(own) as f64 - share * own.arrived as f64) / mean_arrived;
+        let deviations = self.replications.iter().map(|(own, _)| deviation(own));
+        intervals::within(intervals::around(share, deviations), 0.0, 1.0)
+    }
+
+    /// Any percentile of latency. No replication keeps its own, so the interval is Woodruff's alone.
+    pub fn latency_percentile(&self, share: f64) -> Option<Estimate> {
+        let value = Pooling::Percentile(Latency, share).value(&self.tally);
+        let ends = self.woodruff(Latency, share).filter(|_| self.replications.len() > 1);
+        let (ci_low, ci_high) = ends.unzip();
+        value.map(|_| Estimate { value, ci_low, ci_high, few_samples: false })
+    }
+
+    /// The percentiles at the ends of the interval for the share of requests beyond this one.
+    fn woodruff(&self, time: Time, share: f64) -> Option<(f64, f64)> {
+        let durations = time.of(&self.tally);
+        let bucket = durations.percentile(share)?;
+        let [down, up] = self.tails[time as usize].reach(bucket.high).unwrap_or_default();
+        let least = durations.percentile((share - down).max(0.0))?.low;
+        let most = durations.percentile((share + up).min(1.0))?.high;
+        Some((least / PER_SECOND, most / PER_SECOND))
+    }
+
     /// Latency at shares that are evenly spaced on an axis of nines, as far as the requests reach.
     pub fn latency_curve(&self) -> Vec<[f64; 2]> {
         let latency = &self.tally.latency;
@@ -130,20 +165,16 @@ impl Pooled {
             Pooling::LostShare => ratio(|counts| counts.arrived, 1.0),
             // Sectioning: the replications' own percentiles give the spread around the pooled one.
             Pooling::Percentile(time, share) => {
-                let durations = time.of(&self.tally);
-                let bucket = durations.percentile(share)?;
                 let deviations = self.replications.iter().filter_map(|(_, own)| deviation(own));
                 let spread = intervals::around(value, deviations);
                 // That is too narrow if few replications meet a long queue. So the interval also
-                // spans Woodruff's: the percentiles at the ends of the interval for the share.
-                let [down, up] = self.tails[time as usize].reach(bucket.high).unwrap_or_default();
-                let least = durations.percentile((share - down).max(0.0))?.low;
-                let most = durations.percentile((share + up).min(1.0))?.high;
-                let beyond = durations.count() as f64 * (1.0 - share);
+                // spans Woodruff's.
+                let (least, most) = self.woodruff(time, share)?;
+                let beyond = time.of(&self.tally).count() as f64 * (1.0 - share);
                 Estimate {
                     value: Some(value),
-                    ci_low: spread.ci_low.map(|low| low.min(least / PER_SECOND).max(0.0)),
-                    ci_high: spread.ci_high.map(|high| high.max(most / PER_SECOND)),
+                    ci_low: spread.ci_low.map(|low| low.min(least).max(0.0)),
+                    ci_high: spread.ci_high.map(|high| high.max(most)),
                     few_samples: share < 1.0 && beyond + 1e-6 < ENOUGH_BEYOND,
                 }
             }

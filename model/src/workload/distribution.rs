@@ -91,6 +91,24 @@ impl Distribution {
         Self { shape, mean: min.midpoint(max), variance: width * width / 12.0 }
     }
 
+    /// The same with every value multiplied by `factor`.
+    pub(crate) fn scaled(&self, factor: f64) -> Self {
+        let mut shape = self.shape.clone();
+        match &mut shape {
+            Shape::Constant | Shape::Exponential => {}
+            Shape::Lognormal { mu, .. } => *mu += factor.ln(),
+            Shape::Uniform { min, width } => (*min, *width) = (*min * factor, *width * factor),
+            Shape::Gamma { scale, .. }
+            | Shape::Weibull { scale, .. }
+            | Shape::Pareto { min: scale, .. } => *scale *= factor,
+            Shape::Mixture(parts) => parts.iter_mut().for_each(|(_, it)| *it = it.scaled(factor)),
+            Shape::Empirical(values) => {
+                *values = values.iter().map(|&it| crate::time::whole(it as f64 * factor)).collect();
+            }
+        }
+        Self { shape, mean: self.mean * factor, variance: self.variance * factor * factor }
+    }
+
     /// Pareto with this mean and tail index. A `shape` up to 2 has infinite variance.
     pub fn pareto(mean: f64, shape: f64) -> Result<Self, String> {
         // At 1 there is no mean, and just above it no run is long enough to come near the mean.

@@ -58,19 +58,36 @@ fn table(baseline: &Entry<'_>, lines: &[Line<'_>]) -> Table {
         };
         table = table.if_any(is_telling, |it| it.figures(header, |(_, of)| cell(of, metric)));
     }
-    let alike: Vec<&str> = lines
-        .iter()
-        .filter(|(_, of)| of.metrics.values().all(|estimate| is_clear(estimate) != Some(true)))
-        .map(|(entry, _)| entry.name.as_str())
-        .collect();
-    if !alike.is_empty() {
-        table = table.note(format!(
-            "Cannot be told apart from {}: {}.",
-            baseline.name,
-            alike.join("; ")
-        ));
+    for sentence in on_likeness(baseline, lines) {
+        table = table.note(sentence);
     }
     table.finish()
+}
+
+/// A sentence for each way in which some strategies cannot be told apart from the baseline.
+fn on_likeness(baseline: &Entry<'_>, lines: &[Line<'_>]) -> Vec<String> {
+    let mut alike: IndexMap<&str, Vec<&str>> = IndexMap::new();
+    for (entry, difference) in lines {
+        let all = || difference.metrics.values();
+        let is_unclear = |metric| difference.metrics.get(metric).and_then(is_clear) == Some(false);
+        let how = match (is_unclear("latency_mean_s"), is_unclear("latency_p99_s")) {
+            _ if all().all(|it| is_clear(it) != Some(true) && it.ci_low == it.ci_high) => {
+                ": latency, loss and throughput were the same in every replication"
+            }
+            _ if all().all(|it| is_clear(it) != Some(true)) => {
+                ": every difference in latency, loss and throughput is within chance"
+            }
+            (true, true) => " by latency",
+            (true, false) => " by mean latency",
+            (false, true) => " by p99",
+            (false, false) => continue,
+        };
+        alike.entry(how).or_default().push(&entry.name);
+    }
+    let sentence = |(how, names): (&str, Vec<&str>)| {
+        format!("{} cannot be told apart from {}{how}.", names.join(" and "), baseline.name)
+    };
+    alike.into_iter().map(sentence).collect()
 }
 
 fn cell(difference: &Difference, metric: &str) -> Option<String> {

@@ -54,7 +54,11 @@ fn differences_say_when_two_cannot_be_told_apart() {
     let p99 = &mut results.differences[1].metrics["latency_p99_s"];
     (p99.ci_low, p99.ci_high) = (Some(-0.1), Some(0.1));
     let report = table(&results);
-    assert!(report.contains("Cannot be told apart from roomy: twin.\n"));
+    assert!(
+        report.contains("\ntwin cannot be told apart from roomy: latency, loss and"),
+        "{report}"
+    );
+    assert!(report.contains("\nbounded cannot be told apart from roomy by p99.\n"), "{report}");
     let bounded = line(&report, "Differences from roomy", "bounded");
     let lost = format!("bounded {:.1}% -", 100.0 * results.results[2].counts.lost_share());
     assert!(bounded.starts_with(&lost) && bounded.contains("cannot tell"), "{bounded}");

@@ -1,0 +1,31 @@
+//! How much more load a setting bears.
+
+use poolsim_model::Scenario;
+use poolsim_model::results::Tuning;
+use poolsim_model::scenario::Contender;
+
+use super::judge::Judge;
+
+/// The most extra load, as a part of the scenario's, at which `tuned` still meets the goal. It is
+/// found to a percentage point, or to a tenth of itself.
+pub(super) fn of(judge: Judge<'_>, tuned: &Contender) -> f64 {
+    let mut alone: Scenario = judge.scenario.clone();
+    alone.contenders = vec![tuned.clone()];
+    let bears = |percent: u32| {
+        let scenario = &alone.with_load(1.0 + f64::from(percent) / 100.0);
+        Judge { scenario, ..judge }.passes(&scenario.contenders[0], 0)
+    };
+    let most = (100.0 * Tuning::MOST_HEADROOM) as u32;
+    let (mut borne, mut too_much) = (0, 4);
+    while bears(too_much) {
+        if too_much == most {
+            return Tuning::MOST_HEADROOM;
+        }
+        (borne, too_much) = (too_much, (3 * too_much).min(most));
+    }
+    while too_much - borne > (borne / 10).max(1) {
+        let middle = borne.midpoint(too_much);
+        *if bears(middle) { &mut borne } else { &mut too_much } = middle;
+    }
+    f64::from(borne) / 100.0
+}
