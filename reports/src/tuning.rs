@@ -42,7 +42,7 @@ pub fn recommendation(results: &Results) -> Vec<String> {
 
 fn on_best(tuning: &Tuning, best: &Recommendation, targets: &str) -> Vec<String> {
     let (outcome, current) = (best.outcome(), &best.current);
-    let keys = outcome.settings.iter().map(|(key, value)| format!("{key} = {}", written(value)));
+    let keys = outcome.settings.iter().map(|(key, value)| format!("{key}={}", written(value)));
     let settings = match outcome.settings == current.settings {
         true => "as it is".to_owned(),
         false => format!("with {}", Vec::from_iter(keys).join(", ")),

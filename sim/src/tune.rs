@@ -12,6 +12,7 @@ pub use goal::Goal;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use poolsim_model::calibration::Calibration;
+use poolsim_model::layout::Layout;
 use poolsim_model::results::{Recommendation, Standing, Tuning};
 use poolsim_model::scenario::Contender;
 use poolsim_model::tuning::{Space, directives, toml};
@@ -27,7 +28,9 @@ use crate::{precision, with_warmup};
 /// A setting that may win is judged on about this many requests,
 const REQUESTS: f64 = 1e6;
 /// or this many where each strategy has one setting to tune, so that few are tried,
-const REQUESTS_FOR_ONE_SETTING: f64 = 1e7;
+const REQUESTS_FOR_ONE_SETTING: f64 = 5e6;
+/// or this many in a layout, where each takes far longer to simulate,
+const REQUESTS_IN_A_LAYOUT: f64 = 2e5;
 /// within these numbers of replications, unless the scenario asks for more.
 const REPLICATIONS: (u32, u32) = (10, 400);
 /// The most winners of one strategy that are put to fresh seeds.
@@ -113,9 +116,12 @@ fn replications(scenario: &Scenario, calibration: Option<&Calibration>) -> u32 {
     if !scenario.is_random() {
         return 1;
     }
-    let is_simple = |it| Space::of(scenario, it).map_or(true, |space| space.dimensions() == 1);
-    let is_simple = scenario.contenders.iter().all(is_simple);
-    let requests = if is_simple { REQUESTS_FOR_ONE_SETTING } else { REQUESTS };
+    let affordable = |it: &Contender| match (&it.layout, Space::of(scenario, it)) {
+        (Layout::Pool, Ok(space)) if space.dimensions() == 1 => REQUESTS_FOR_ONE_SETTING,
+        (Layout::Pool, _) => REQUESTS,
+        _ => REQUESTS_IN_A_LAYOUT,
+    };
+    let requests = scenario.contenders.iter().map(affordable).reduce(f64::min).unwrap_or(REQUESTS);
     let usual = (requests / scenario.workload.expected_size().0) as u32;
     let precise = scenario.precision.as_ref().and_then(|wanted| {
         let trials = scenario.contenders.iter().map(|it| trial_of(scenario, it, calibration));

@@ -10,3 +10,4 @@ mod logs;
 mod output;
 mod real_work;
 mod support;
+mod tune;

@@ -1,0 +1,211 @@
+//! `tune`: against formulas, for every kind, and when it cannot succeed.
+
+use poolsim_model::pool::PoolState;
+use poolsim_model::results::Recommendation;
+use poolsim_model::scenario::{Files, Source};
+use poolsim_model::strategy::{Decision, Strategy};
+use poolsim_model::time::Nanos;
+use poolsim_model::workload::Requests;
+use poolsim_model::{Results, Scenario};
+use poolsim_sim::{Goal, simulate, tune};
+
+use crate::support::*;
+
+/// Nothing in it is random: 100 requests a second of 45 ms keep 5 workers busy.
+const STEADY: &str =
+    "duration = '3s'; arrivals = { kind = 'constant', rate = 100 }; work.io = '45ms'";
+
+fn tuned(scenario: &Scenario, targets: &str) -> Results {
+    tune(scenario, &Goal::new(&[targets], None).unwrap(), Default::default()).unwrap()
+}
+
+fn answer(strategy: &str, settings: &str, targets: &str) -> Recommendation {
+    tuned(&scenario(strategy, settings), targets).tuning.unwrap().strategies.remove(0)
+}
+
+/// The chance that latency exceeds `time` in M/M/c, for work of mean 1 at `load` erlangs.
+fn mmc_tail(workers: u32, load: f64, time: f64) -> f64 {
+    let blocked = (1..=workers).fold(1.0, |b, n| load * b / (f64::from(n) + load * b));
+    let spare = f64::from(workers) - load;
+    let waits = blocked * f64::from(workers) / (spare + load * blocked);
+    let if_waiting = (spare * (-time).exp() - (-spare * time).exp()) / (spare - 1.0);
+    (1.0 - waits) * (-time).exp() + waits * if_waiting
+}
+
+#[test]
+fn finds_the_size_that_the_mmc_formula_gives() {
+    for (load, limit) in [(3.5, 5.0), (20.5, 5.0), (20.5, 5.6)] {
+        let exact = (load as u32 + 1..).find(|&size| mmc_tail(size, load, limit) <= 0.01).unwrap();
+        let settings = format!(
+            "requests = 2000; warmup = '20s'; arrivals = {{ kind = 'poisson', rate = {load} }};
+             work.io = {{ dist = 'exponential', mean = '1s' }}"
+        );
+        let answer = answer(&fixed(1), &settings, &format!("p99<={limit}s"));
+        assert_eq!(answer.outcome().settings["size"], exact);
+        let check = &answer.outcome().checks[0];
+        assert!(check.value < check.bound && check.bound <= Some(limit), "{check:?}");
+    }
+}
+
+#[test]
+fn the_pasted_table_of_every_kind_gives_the_recommended_row() {
+    let pool = "duration = '8s'\nwork = { io = '45ms', cpu = '1ms' }\nmachine.cpus = 2\n\
+                workers = { memory = '10MiB', startup_time = '30ms' }\n\
+                arrivals = { kind = 'constant', rate = 50, batch = 2 }\n";
+    let line = "duration = '1s'\narrivals = { kind = 'constant', rate = 100 }\n\
+                stage = [{ name = 'a.\"b', work.io = '25ms' }, { work.io = '45ms', pool.size = 9 }]\n";
+    let php = "kind = 'php-fpm', max_children = 30, first_tick = '1s', pm";
+    for (base, strategy) in [
+        (pool, "kind = 'fixed', size = 30, queue.capacity = 9"),
+        (pool, "kind = 'watermark', low = 9, high = 30, batch = 3"),
+        (pool, "kind = 'per-request', ahead = 20"),
+        (pool, "kind = 'budget', cpus = 0.01"),
+        (pool, &format!("{php} = 'static'")),
+        (pool, &format!("{php} = 'dynamic', min_spare_servers = 9, max_spare_servers = 20")),
+        (pool, &format!("{php} = 'ondemand', clock_fraction = 0, workers.startup_time = '90ms'")),
+        (pool, "kind = 'apache-prefork', server_limit = 2, first_tick = '1s'"),
+        (pool, "kind = 'java-executor', core = 30, max = 30"),
+        (pool, "kind = 'java-executor', core = 30, max = 30, queue.capacity = 2"),
+        (pool, "kind = 'elastic', min = 20, max = 'unlimited'"),
+        (pool, "kind = 'job-server', max_processes = 30, placement = 'round-robin'"),
+        (line, "queue.wake = 'signal'"),
+        (line, "kind = 'fixed', size = 20"),
+    ] {
+        let text = format!("{base}strategy = [{{ name = 'it\"s', {strategy} }}]");
+        let results = tuned(&Scenario::parse(&text).unwrap(), "p99<=200ms");
+        let answer = &results.tuning.as_ref().unwrap().strategies[0];
+        let (current, tuned) = (&answer.current, answer.outcome());
+        assert!(tuned.meets && (!current.meets || tuned.cost < current.cost), "{answer:?}");
+        let pasted = Scenario::parse(&format!("{base}{}", answer.toml.as_ref().unwrap())).unwrap();
+        assert!(!pasted.notes.concat().contains("Apache"), "{:?}", pasted.notes);
+        assert_eq!(simulate(&pasted).results, results.results, "{strategy}");
+    }
+}
+
+#[test]
+fn loss_counts_against_a_setting_unless_a_target_allows_that_kind() {
+    let settings = format!("{STEADY}; queue.capacity = 0");
+    let size = |targets| answer(&fixed(9), &settings, targets).outcome().settings["size"].clone();
+    // Each worker takes every fifth request.
+    assert_eq!(size("p99<=50ms"), 5);
+    assert_eq!(size("p99<=50ms, timed_out<=50%"), 5);
+    assert_eq!(size("p99<=50ms, rejected<=21%"), 4);
+    assert_eq!(size("p95<=50ms, lost<=41%"), 3);
+}
+
+#[test]
+fn a_peak_is_that_of_the_worst_replication() {
+    let settings = "requests = 50; arrivals = { kind = 'poisson', rate = 100 }; work.io = '45ms'";
+    let results = tuned(&scenario(&fixed(1), settings), "queue_peak<=2");
+    let answer = &results.tuning.as_ref().unwrap().strategies[0];
+    let worst = answer.outcome().checks[0].value.unwrap();
+    assert!(worst <= 2.0 && worst.fract() == 0.0, "{worst}");
+    assert!(value(&results.results[0], "queue_peak") < 0.1);
+}
+
+#[test]
+fn headroom_is_the_load_at_which_the_pool_fills() {
+    // Five workers can do 111 requests a second.
+    assert_eq!(answer(&fixed(9), STEADY, "p99<=46ms").headroom, Some(0.11));
+}
+
+#[test]
+fn more_load_means_that_many_more_requests_of_every_arrival_process() {
+    for arrivals in [
+        "kind = 'poisson', rate = 500",
+        "kind = 'mmpp', states = [{ rate = 100, stay = '9ms' }, { rate = 900, stay = '9ms' }]",
+        "kind = 'renewal', gap = { dist = 'lognormal', mean = '2ms', cv = 1 }",
+        "kind = 'renewal', gap = { dist = 'gamma', mean = '2ms', cv = 0.5 }",
+    ] {
+        let usual = scenario(&fixed(1), &format!("duration = '60s'; arrivals = {{ {arrivals} }}"));
+        let count = Requests::new(&usual.with_load(1.5).workload, 0).count();
+        assert_near(count as f64, 45_000.0, 0.03);
+    }
+}
+
+#[test]
+fn says_what_is_in_the_way() {
+    let burst = "requests = 40; arrivals = { kind = 'at-once' }";
+    for (settings, targets, obstacle) in [
+        (STEADY, "p99<=40ms", "the work alone is too slow"),
+        (
+            &format!("{STEADY}; work.cpu = '30ms'; machine.cpus = 2"),
+            "p99<=1s",
+            "3.00 CPUs, out of 2",
+        ),
+        (
+            &format!("{burst}; work.cpu = '30ms'; machine.cpus = 2"),
+            "p99<=0.1s",
+            "the CPUs are too few",
+        ),
+        (&format!("{burst}; work.io = '30ms'; machine.io_slots = 2"), "p99<=0.1s", "I/O slots"),
+        (
+            &format!("{STEADY}; workers.memory = '1GiB'"),
+            "p99<=1s, memory_peak<=2GiB",
+            "of 5.00 GiB",
+        ),
+        (
+            &format!(
+                "{burst}; work = {{ cpu = '1ms', io = '30ms' }}; workers.memory = '1GiB';
+                 machine = {{ cpus = 64, memory = '4GiB', paging_cost = 1000 }}"
+            ),
+            "p99<=0.1s",
+            "the memory is too small",
+        ),
+        (&format!("{STEADY}; clients.timeout = '9ms'"), "workers_peak<=50", "timed_out<=1%"),
+    ] {
+        let results = tuned(&scenario(&fixed(3), settings), targets);
+        let tuning = results.tuning.unwrap();
+        let answer = &tuning.strategies[0];
+        assert_eq!((&tuning.best, &answer.toml), (&None, &None), "{settings}");
+        assert!(answer.obstacle.as_ref().unwrap().contains(obstacle), "{settings}: {answer:?}");
+    }
+}
+
+#[test]
+fn a_strategy_that_cannot_be_tuned_is_named() {
+    struct Own;
+    impl Strategy for Own {
+        fn initial_workers(&self) -> u32 {
+            7
+        }
+        fn decide(&mut self, _: Nanos, _: &PoolState) -> Option<Decision> {
+            None
+        }
+    }
+    let mut scenario = scenario(BUDGET, STEADY);
+    scenario.add_strategy("own", || Own).unwrap();
+    let results = tuned(&scenario, "p99<=50ms");
+    assert_eq!(results.results.len(), 2);
+    assert!(
+        results
+            .tuning
+            .unwrap()
+            .strategies
+            .iter()
+            .all(|it| it.tuned.is_none() && it.obstacle.is_some())
+    );
+}
+
+#[test]
+fn files_are_read_once_and_threads_do_not_change_the_answer() {
+    let folder = tempfile::tempdir().unwrap();
+    let times = (0..100).map(|index| format!("{}\n", f64::from(index * index) / 2e3));
+    std::fs::write(
+        folder.path().join("t.csv"),
+        "arrival_s\n".to_owned() + &times.collect::<String>(),
+    )
+    .unwrap();
+    std::fs::write(folder.path().join("www.conf"), "[www]\npm = ondemand\npm.max_children = 3\n")
+        .unwrap();
+    let text = "arrivals = { kind = 'trace', file = 't.csv' }\nwork.io = '100ms'\n\
+                strategy = [{ kind = 'php-fpm', config = 'www.conf' }]";
+    let scenario =
+        Source::new("test", text, Files::Folder(folder.path().into())).load(&[]).unwrap();
+    folder.close().unwrap();
+    let [one, three] = [1, 3].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| tuned(&scenario, "p99<=150ms"))
+    });
+    assert!(one == three && one.tuning.unwrap().best.is_some());
+}
