@@ -30,7 +30,7 @@ pub fn recommendation(results: &Results) -> Vec<String> {
     for it in &tuning.strategies {
         if let Some(obstacle) = &it.obstacle {
             let names = obstacles.entry((it.tuned.is_some(), obstacle)).or_default();
-            names.push(display_name(&it.strategy));
+            names.push(format!("`{}`", display_name(&it.strategy)));
         }
     }
     sentences.extend(obstacles.into_iter().map(|((is_tuned, obstacle), names)| match is_tuned {
@@ -49,7 +49,7 @@ fn on_best(tuning: &Tuning, best: &Recommendation, targets: &str) -> Vec<String>
     };
     let name = display_name(&best.strategy);
     let mut sentences =
-        vec![format!("The cheapest way found to meet {targets} is {name} {settings}.")];
+        vec![format!("The cheapest way found to meet {targets} is `{name}` {settings}.")];
     if let Some(cost) = cost(tuning, outcome) {
         let now = self::cost(tuning, current).filter(|_| outcome.settings != current.settings);
         let verb = if current.meets { "also meet" } else { "miss" };
@@ -147,7 +147,7 @@ pub fn pastes(results: &Results) -> Vec<Paste> {
         };
         for (place, lines) in [("the scenario", &it.toml), (server, &it.directives)] {
             pastes.extend(lines.as_ref().map(|lines| Paste {
-                title: format!("To paste for {}, in {place}", display_name(&it.strategy)),
+                title: format!("To paste for `{}`, in {place}", display_name(&it.strategy)),
                 text: lines.lines().map(|line| plain(line) + "\n").collect(),
             }));
         }

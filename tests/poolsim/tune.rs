@@ -20,7 +20,7 @@ fn prints_the_lines_to_paste_and_report_draws_them_again() {
     let folder = Folder::with(SERVERS);
     let printed = folder.run("tune s.toml --target p99<=50ms --out first").exits(0).out;
     for part in [
-        "<b>php with max_children=5.",
+        "`<b>php` with max_children=5.",
         "pm = static\npm.max_children = 5\n",
         "\nStartServers 5\n",
         "+11%",

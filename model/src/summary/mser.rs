@@ -1,4 +1,4 @@
-//! MSER-5, the marginal standard error rule on batches of five (White, Cobb and Spratt, 2000).
+//! MSER-5, the marginal standard error rule on batches of five.
 
 const BATCH: usize = 5;
 /// Fewer batches than this cannot show where a series settles.

@@ -71,6 +71,11 @@ impl<'a> Space<'a> {
         kinds::space(scenario, contender)
     }
 
+    /// The strategy as the scenario has it.
+    pub fn strategy(&self) -> &'a Contender {
+        self.contender
+    }
+
     /// How many settings are tuned.
     pub fn dimensions(&self) -> usize {
         self.knobs.len()

@@ -4,7 +4,7 @@ use poolsim_model::layout::Layout;
 use poolsim_model::recorder::Durations;
 use poolsim_model::results::{Backend, Resource};
 use poolsim_model::scenario::Contender;
-use poolsim_model::time::{Nanos, SECOND};
+use poolsim_model::time::SECOND;
 use poolsim_model::tuning::{Space, Target};
 use poolsim_model::units::{format_bytes, format_number, format_seconds};
 use poolsim_model::workload::{Requests, Workload};
@@ -75,6 +75,13 @@ pub(super) fn of(
     }
 }
 
+/// Whether the work alone misses a target. Where requests may be lost, the slowest might be.
+pub(super) fn is_hopeless(judge: Judge<'_>, contender: &Contender) -> bool {
+    let targets = || judge.goal.targets.iter();
+    !targets().any(|it| it.measure.metric().ends_with("_share"))
+        && targets().any(|it| slow_work(judge, contender, it).is_some())
+}
+
 fn too_much(target: &Target, value: f64) -> String {
     let (what, amount) = match target.measure.name() {
         name if name.starts_with("memory") => ("the memory", format_bytes(value)),
@@ -94,7 +101,7 @@ fn slow_work(judge: Judge<'_>, contender: &Contender, target: &Target) -> Option
     let of_work = |workload: &Workload| {
         let mut work = Durations::default();
         let requests = (0..judge.scenario.replications).flat_map(|it| Requests::new(workload, it));
-        let times = requests.take(SAMPLE).map(|it| -> Nanos { it.cpu + it.io + overhead });
+        let times = requests.take(SAMPLE).map(|it| it.cpu + it.io + overhead);
         times.for_each(|time| work.record(time));
         let nanos = match target.measure.latency_share() {
             Some(share) => work.percentile(share)?.value,

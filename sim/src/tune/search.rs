@@ -13,6 +13,7 @@ use poolsim_model::tuning::{Point, Space};
 use rayon::prelude::*;
 
 use super::judge::{Judge, Run, SEARCH_BLOCK, Verdict};
+use super::obstacle::is_hopeless;
 
 /// The most settings of one strategy that are simulated before the steps become the smallest.
 const MOST_CANDIDATES: u32 = 4_000;
@@ -68,6 +69,9 @@ impl<'a> Search<'a> {
         let is_first = self.probes.is_empty();
         if is_first {
             self.double();
+        }
+        if self.best.is_none() && is_hopeless(self.judge, self.space.strategy()) {
+            return None;
         }
         self.revisit();
         let mut part = if is_first { 0.5 } else { 0.125 };

@@ -11,7 +11,7 @@ fn page(name: &str) -> String {
 
 #[test]
 fn every_whole_scenario_loads() {
-    let text = ["scenario", "results", "models", "servers"].map(page).concat();
+    let text = ["scenario", "results", "models", "servers", "tuning"].map(page).concat();
     let blocks = text.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next());
     let whole: Vec<&str> = blocks
         .filter(|block| block.contains("[arrivals]") && block.contains("[[strategy]]"))
