@@ -11,6 +11,7 @@ mod new;
 mod output;
 mod run;
 mod sweep;
+mod tune;
 
 pub use arguments::Arguments;
 
@@ -41,6 +42,7 @@ impl Command {
             Self::Run(common) => run::run(&common)?,
             Self::Bench(arguments) => return bench::bench(&arguments, exits_at_once),
             Self::Sweep(arguments) => return sweep::sweep(&arguments, exits_at_once),
+            Self::Tune(arguments) => return tune::tune(&arguments),
             Self::Report { files, output } => report(&files, &output)?,
             Self::Ctl(arguments) => ctl::ctl(&arguments)?,
             Self::List => list()?,

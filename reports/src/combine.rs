@@ -83,6 +83,7 @@ pub fn combine(runs: Vec<(String, Results)>) -> Results {
         host: common(runs.iter().filter_map(|run| run.host.as_ref())).cloned(),
         calibration: common(runs.iter().map(|run| &run.calibration)).cloned().flatten(),
         sweep: None,
+        tuning: None,
         results: Vec::new(),
         differences: Vec::new(),
     };

@@ -29,6 +29,7 @@ mod summary_csv;
 mod sweep;
 mod terminal;
 mod text;
+mod tuning;
 
 use poolsim_model::Results;
 
@@ -41,6 +42,7 @@ pub use request_csv::RequestCsv;
 pub use summary_csv::summary_csv;
 pub use sweep::sweep_finding;
 pub use terminal::{status, table};
+pub use tuning::recommendation;
 
 /// The name and contents of each file of a run: `results.json`, `summary.csv`, each chart as SVG
 /// and PNG, and `report.html`. No name holds text from the results.

@@ -16,10 +16,15 @@
 mod engine;
 mod experiment;
 mod layout;
+mod precision;
 mod processors;
 mod sweep;
+mod tune;
+mod warmup;
 mod workers;
 
 pub use engine::replicate;
 pub use experiment::{Options, Sink, simulate, simulate_trial, simulate_with};
 pub use sweep::{Adjust, Sweep, SweepOptions};
+pub use tune::{Goal, TuneOptions, TuneProgress, tune};
+pub use warmup::with_warmup;

@@ -14,3 +14,4 @@ mod pipelines;
 mod real_work;
 mod support;
 mod sweep;
+mod tune;

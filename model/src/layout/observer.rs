@@ -175,6 +175,12 @@ impl<'a> Observer<'a> {
         self.shift(now, seat, if is_initial { Activity::Starved } else { Activity::Starting });
     }
 
+    /// One worker of a group is told to leave. Whichever does no longer counts from `now`.
+    pub fn dismiss(&mut self, now: Nanos, group: u32) {
+        self.meters[group as usize].dismissed += 1;
+        self.count_out(now, group as usize, &Event::Leaves);
+    }
+
     /// Returns false for a request that ends when none is open.
     #[inline]
     pub fn see(&mut self, now: Nanos, seat: Seat, event: &Event) -> bool {
@@ -221,13 +227,10 @@ impl<'a> Observer<'a> {
                 self.shift(now, seat, Activity::Starved);
             }
             Event::Leaves | Event::Gone { .. } if occupant.activity != Activity::Absent => {
-                let group = &self.groups[group];
-                self.resident.lower(now, group.worker_memory + std::mem::take(&mut occupant.held));
-                self.workers -= u32::from(group.is_counted);
-                match event {
-                    Event::Gone { existed: true } => self.turnover.killed += 1,
-                    Event::Gone { existed: false } => self.turnover.spawn_failures += 1,
-                    _ => self.turnover.retired += u64::from(group.is_counted),
+                self.resident.lower(now, std::mem::take(&mut occupant.held));
+                match (event, &mut self.meters[group].dismissed) {
+                    (Event::Leaves, dismissed @ 1..) => *dismissed -= 1,
+                    _ => self.count_out(now, group, event),
                 }
                 self.shift(now, seat, Activity::Absent);
             }
@@ -272,6 +275,17 @@ impl<'a> Observer<'a> {
         let groups: Vec<_> =
             self.groups.into_iter().zip(self.meters).enumerate().map(of_group).collect();
         Summary::of(&self.trial, self.replication, record, &groups, stop)
+    }
+
+    fn count_out(&mut self, now: Nanos, group: usize, how: &Event) {
+        let group = &self.groups[group];
+        self.resident.lower(now, group.worker_memory);
+        self.workers -= u32::from(group.is_counted);
+        match how {
+            Event::Gone { existed: true } => self.turnover.killed += 1,
+            Event::Gone { existed: false } => self.turnover.spawn_failures += 1,
+            _ => self.turnover.retired += u64::from(group.is_counted),
+        }
     }
 
     #[inline]

@@ -278,7 +278,10 @@ impl Driver for Clerk<'_, '_> {
         now
     }
 
-    fn remove(&mut self, _: Nanos, _: WorkerId) {
+    fn remove(&mut self, now: Nanos, _: WorkerId) {
+        if let Some(observer) = self.office.watching() {
+            observer.dismiss(now, self.desk.post.group);
+        }
         self.office.orders.push_back(Order::Grant { lane: self.desk.lane, items: 0 });
     }
 
