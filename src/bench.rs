@@ -14,10 +14,11 @@ use poolsim_model::calibration::Calibration;
 use poolsim_model::layout::Layout;
 use poolsim_model::random::Rng;
 use poolsim_model::recorder::RequestRecord;
+use poolsim_model::replay::{self, Window};
 use poolsim_model::results::{Backend, Row};
 use poolsim_model::scenario::{Contender, WorkerKind};
 use poolsim_model::{InputError, Results, Scenario, Stop, Summary, Trial, differences};
-use poolsim_sim::simulate_trial;
+use poolsim_sim::{add_replays, simulate_trial};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
@@ -223,6 +224,7 @@ impl<'a> Bench<'a> {
             .collect();
         results.differences = differences(rows.iter().map(|(row, summary)| (row, summary)));
         results.results = rows.into_iter().map(|(row, _)| row).collect();
+        add_replays(&mut results, self.scenario);
         results.notes.extend(notes::on_method(self.scenario, &self.options.work, &results.results));
         Ok(results)
     }
@@ -284,7 +286,10 @@ impl<'a> Bench<'a> {
             on_progress: Some(&show),
             per_request: self.per_request.is_some().then_some(&mut keep),
         };
-        let run = measure(trial, planned.replication, options)?;
+        let is_recorded =
+            planned.replication == 0 && self.place_of(trial.contender) <= replay::STRATEGIES;
+        let replay = is_recorded.then(|| Window::of(self.scenario));
+        let run = measure(&Trial { replay, ..*trial }, planned.replication, options)?;
         // Half a run would spoil the whole ones.
         if self.is_interrupted() && run.summary.stop().is_some() && measured.runs > 0 {
             return Ok(());

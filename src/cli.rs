@@ -7,6 +7,7 @@ mod check;
 mod ctl;
 mod failure;
 mod files;
+mod gif;
 mod new;
 mod output;
 mod run;
@@ -40,6 +41,7 @@ impl Command {
             Self::Run(common) => run::run(&common)?,
             Self::Bench(arguments) => return bench::bench(&arguments, exits_at_once),
             Self::Report { files, output } => report(&files, &output)?,
+            Self::Gif(arguments) => gif::gif(arguments)?,
             Self::Ctl(arguments) => ctl::ctl(&arguments)?,
             Self::List => list()?,
             Self::Check(scenario) => check::check(&scenario)?,

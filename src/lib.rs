@@ -24,9 +24,11 @@ pub use poolsim_model::calibration::Calibration;
 pub use poolsim_model::recorder::{Outcome, RequestRecord};
 pub use poolsim_model::scenario::WorkerKind;
 pub use poolsim_model::workload::Request;
-pub use poolsim_model::{InputError, Results, Scenario, Trial, pool, results, strategy, time};
+pub use poolsim_model::{
+    InputError, Results, Scenario, Trial, pool, replay, results, strategy, time,
+};
 pub use poolsim_reports as reports;
-pub use poolsim_sim::{Options as SimOptions, simulate, simulate_with};
+pub use poolsim_sim::{Options as SimOptions, add_replays, simulate, simulate_with};
 
 use std::path::Path;
 

@@ -3,10 +3,12 @@
 use std::hint::cold_path;
 
 use crate::clients::{Clients, Due, Verdict};
+use crate::layout::Post;
 use crate::limits;
 use crate::pool::{Ending, Pool, PoolState, WorkerId};
 use crate::random::Seed;
 use crate::recorder::{Outcome, Reading, Recorder, RequestSink};
+use crate::replay::Tape;
 use crate::scenario::{Contender, Order, Pick};
 use crate::strategy::{Decision, Strategy};
 use crate::summary::Summary;
@@ -39,6 +41,12 @@ pub trait Driver {
 
     /// The state of the machine.
     fn load(&mut self, now: Nanos) -> MachineLoad;
+
+    /// For a pool that is a lane of a recorded layout: the layout's tape, and the lane's post.
+    #[inline(always)]
+    fn tape(&mut self) -> Option<(&mut Tape, Post)> {
+        None
+    }
 }
 
 /// What a [`Driver`] knows and the core does not.
@@ -152,6 +160,7 @@ impl<'a, S: Strategy> Core<'a, S> {
         let Contender { workers, queue, .. } = self.trial.contender;
         !self.follows_attempts
             && !self.pool.tracks
+            && self.pool.tape.is_none()
             && (queue.order, workers.pick, workers.max_requests)
                 == (Order::Fifo, Pick::LongestIdle, None)
     }
@@ -188,6 +197,7 @@ impl<'a, S: Strategy> Core<'a, S> {
         self.next_arrival = next_arrival;
         self.next_due = next_arrival.min(self.next_timer);
         self.recorder.count_arrival(now);
+        self.pool.record::<D>(|tape| tape.arrive(now));
         if !D::PLAIN && self.follows_attempts {
             let request = *request;
             self.take_on(request, driver);
@@ -216,6 +226,7 @@ impl<'a, S: Strategy> Core<'a, S> {
             let (arrival, start) = (slot.request.arrival, slot.since);
             self.pool.finish(now, worker, driver);
             self.recorder.time_completion(arrival, start, now);
+            self.pool.record::<D>(|tape| tape.end(now, arrival, Outcome::Completed));
         }
         self.settle(now, driver);
     }
@@ -263,8 +274,11 @@ impl<'a, S: Strategy> Core<'a, S> {
 
     /// The figures of a run that [`is_done`](Self::is_done).
     pub fn into_summary(self) -> Summary {
-        let Pool { turnover, stop, .. } = self.pool;
-        Summary::of(&self.trial, self.replication, self.recorder.into_record(turnover), &[], stop)
+        let Pool { turnover, stop, tape, .. } = self.pool;
+        let record = self.recorder.into_record(turnover);
+        let mut summary = Summary::of(&self.trial, self.replication, record, &[], stop);
+        summary.replay = tape.and_then(|tape| tape.finish());
+        summary
     }
 
     #[inline(always)]
@@ -340,7 +354,7 @@ impl<'a, S: Strategy> Core<'a, S> {
         self.recorder.note_queue(self.pool.state.queued());
     }
 
-    fn on_client_due(&mut self, now: Nanos, due: Due, driver: &mut impl Driver) {
+    fn on_client_due<D: Driver>(&mut self, now: Nanos, due: Due, driver: &mut D) {
         match due {
             Due::GiveUp(request) => {
                 if self.trial.contender.clients.stop_on_timeout {
@@ -353,6 +367,7 @@ impl<'a, S: Strategy> Core<'a, S> {
                 self.pool.arrive(now, &attempt, driver);
             }
             Due::Fail(request) => {
+                self.pool.record::<D>(|tape| tape.end(now, request.arrival, Outcome::Failed));
                 self.recorder.end(now, &Ending { request, outcome: Outcome::Failed, served: None });
             }
             Due::NewRequest => {
@@ -362,6 +377,7 @@ impl<'a, S: Strategy> Core<'a, S> {
                 match self.requests.next() {
                     Some(request) if !is_spinning => {
                         self.recorder.count_arrival(now);
+                        self.pool.record::<D>(|tape| tape.arrive(now));
                         self.take_on(Request { arrival: now, ..request }, driver);
                     }
                     _ => self.pool.halt(Stop::Spinning),
@@ -400,7 +416,13 @@ impl<'a, S: Strategy> Core<'a, S> {
         {
             self.recorder.waste(now - start);
         }
+        if ending.outcome != Outcome::Completed {
+            self.pool.narrate_loss(now, &ending);
+        }
         if let Verdict::Final(request) = verdict {
+            if let Some(tape) = &mut self.pool.tape {
+                tape.end(now, request.arrival, ending.outcome);
+            }
             self.recorder.end(now, &Ending { request, ..ending });
         }
     }

@@ -2,6 +2,7 @@
 
 mod gauge;
 mod queue;
+mod recording;
 mod ring;
 mod shedding;
 mod state;
@@ -19,9 +20,10 @@ use crate::core::{Driver, Stop};
 use crate::limits;
 use crate::random::{Purpose, Seed};
 use crate::recorder::Outcome;
+use crate::replay::Tape;
 use crate::results::Counts;
 use crate::scenario::{Pick, QueueRules, WorkerRules};
-use crate::strategy::{Decision, Placement, Strategy};
+use crate::strategy::{Act, Decision, Placement, Strategy};
 use crate::time::Nanos;
 use crate::trial::Trial;
 use crate::workload::Request;
@@ -38,6 +40,8 @@ pub(crate) struct Pool<S> {
     /// Only the counts of workers are used.
     pub turnover: Counts,
     pub workers_peak: u32,
+    /// The recording for the replay, if the trial asks for one.
+    pub tape: Option<Box<Tape>>,
     free_slots: Vec<WorkerId>,
     created: u64,
     worker_rules: WorkerRules,
@@ -83,6 +87,9 @@ impl<S: Strategy> Pool<S> {
             needs_attention: true,
             turnover: Counts::default(),
             workers_peak: 0,
+            tape: trial.replay.map(|window| {
+                Tape::new(window, [(String::new(), contender.queue.capacity.map(|it| it as u64))])
+            }),
             free_slots: Vec::new(),
             created: 0,
             worker_rules: contender.workers,
@@ -108,8 +115,10 @@ impl<S: Strategy> Pool<S> {
 
     #[inline(always)]
     pub fn arrive<D: Driver>(&mut self, now: Nanos, request: &Request, driver: &mut D) {
-        match self.strategy.on_arrival(now, request, &self.state) {
-            placement @ (Placement::Queue | Placement::QueueAndCreate) => {
+        let placement = self.strategy.on_arrival(now, request, &self.state);
+        self.narrate(now, Act::Place(placement), driver);
+        match placement {
+            Placement::Queue | Placement::QueueAndCreate => {
                 if !self.strategy.controls_admission()
                     && let Some(worker) = self.take_idle::<D>(now)
                 {
@@ -142,6 +151,12 @@ impl<S: Strategy> Pool<S> {
             }
             self.rest(now, worker);
         } else {
+            if is_worn_out {
+                let text = || Some("max_requests are served: the worker exits".to_owned());
+                self.record::<D>(|tape| tape.say(now, 0, text));
+            } else {
+                self.narrate(now, Act::Dismiss, driver);
+            }
             self.retire(now, worker, driver);
         }
         self.state.levels.busy.lower(now, 1);
@@ -180,22 +195,25 @@ impl<S: Strategy> Pool<S> {
     /// Carries out the strategy's decisions until it has no more.
     #[inline(always)]
     pub fn settle(&mut self, now: Nanos, driver: &mut impl Driver) {
+        self.show(now, driver);
         if let Some(decision) = self.strategy.decide(now, &self.state) {
             self.carry_out(now, decision, driver);
         }
     }
 
     #[inline(never)]
-    fn carry_out(&mut self, now: Nanos, first: Decision, driver: &mut impl Driver) {
+    fn carry_out<D: Driver>(&mut self, now: Nanos, first: Decision, driver: &mut D) {
         let mut next = Some(first);
         while let Some(decision) = next
             && self.stop.is_none()
         {
+            self.narrate(now, Act::Decide(decision), driver);
             match decision {
                 Decision::Create(count @ 1..) => self.create_unbound(now, count, driver),
                 Decision::Start(position) if position < self.state.queued() => {
                     if let Some(request) = self.state.queue.take(position) {
                         self.state.levels.queued.lower(now, 1);
+                        self.note_queue::<D>(now, &request, false);
                         self.place(now, &request, driver);
                     }
                 }
@@ -213,6 +231,7 @@ impl<S: Strategy> Pool<S> {
             }
             next = self.strategy.decide(now, &self.state);
         }
+        self.show(now, driver);
     }
 
     #[cold]
@@ -226,6 +245,7 @@ impl<S: Strategy> Pool<S> {
         if self.state.queued() < self.room || self.make_room(now, request) {
             self.state.queue.push(request, D::PLAIN);
             self.state.levels.queued.raise(now, 1);
+            self.note_queue::<D>(now, request, true);
         }
     }
 
@@ -239,6 +259,11 @@ impl<S: Strategy> Pool<S> {
         self.state.slots[worker as usize].serve(now, worker, request, driver);
         self.state.levels.queued.lower(now, 1);
         self.note_assignment::<D>(now, worker);
+        if !D::PLAIN
+            && let Some(tape) = &mut self.tape
+        {
+            tape.note_queue(now, &self.state.worker(worker).request, false);
+        }
         true
     }
 

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::calibration::Calibration;
 use crate::input::InputError;
+use crate::replay::Recording;
 use crate::scenario::WorkerKind;
 
 /// The version of the results format.
@@ -96,6 +97,9 @@ pub struct Row {
     /// The course of the first replication.
     #[serde(default)]
     pub timeline: Timeline,
+    /// The events around its worst burst.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay: Option<Recording>,
 }
 
 /// What produced a row.

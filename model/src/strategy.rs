@@ -4,6 +4,7 @@
 //! real processes all run the same one.
 
 mod budget;
+mod explanation;
 mod fixed;
 mod ondemand;
 mod per_request;
@@ -14,6 +15,7 @@ mod ticker;
 mod watermark;
 
 pub use budget::{Budget, BudgetRules};
+pub use explanation::{Act, Dial};
 pub use fixed::Fixed;
 pub use ondemand::{FpmOndemand, OndemandRules};
 pub use per_request::PerRequest;
@@ -79,6 +81,17 @@ pub trait Strategy: Send + 'static {
     /// What the head of the queue is waiting for, to name the limit of a run.
     fn lacks(&self, pool: &PoolState) -> Resource {
         Resource::Workers
+    }
+
+    /// Why it has just answered with `act`, as a clause with the numbers: `spare 4 < low 5`. The
+    /// pool has not acted on it yet. The replay adds what was done. Asked only while recording.
+    fn explain(&self, act: Act, pool: &PoolState) -> Option<String> {
+        None
+    }
+
+    /// Up to three levels for the replay to draw, always the same ones. Asked only while recording.
+    fn dials(&self, pool: &PoolState) -> Vec<Dial> {
+        Vec::new()
     }
 }
 
@@ -240,6 +253,12 @@ impl Strategy for Box<dyn Strategy> {
     }
     fn lacks(&self, pool: &PoolState) -> Resource {
         (**self).lacks(pool)
+    }
+    fn explain(&self, act: Act, pool: &PoolState) -> Option<String> {
+        (**self).explain(act, pool)
+    }
+    fn dials(&self, pool: &PoolState) -> Vec<Dial> {
+        (**self).dials(pool)
     }
 }
 

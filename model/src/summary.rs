@@ -13,6 +13,7 @@ use self::stages::StageSummary;
 use crate::core::Stop;
 use crate::layout::GroupRecord;
 use crate::recorder::Record;
+use crate::replay::Recording;
 use crate::results::{Backend, ClassRow, Counts, Difference, Metrics, Row, ServerRow, Timeline};
 use crate::theory;
 use crate::trial::Trial;
@@ -33,6 +34,8 @@ pub struct Summary {
     stop: Option<Stop>,
     /// Empty unless replication 0 is among them.
     timeline: Timeline,
+    /// Of the first replication, if its trial asked for it.
+    pub(crate) replay: Option<Box<Recording>>,
 }
 
 impl Summary {
@@ -51,6 +54,7 @@ impl Summary {
                 .map(|it| StageSummary::of(it, &record, replication == 0))
                 .collect(),
             servers: Vec::new(),
+            replay: None,
             growing: usize::from(diagnosis::keeps_growing(trial, &record)),
             timeline: if replication == 0 {
                 figures::timeline(trial, &record)
@@ -88,6 +92,11 @@ impl Summary {
 
     pub(crate) fn set_server(&mut self, server: ServerRow) {
         self.servers = vec![server];
+    }
+
+    /// The recording of the first replication, if its trial asked for one.
+    pub fn into_replay(self) -> Option<Recording> {
+        self.replay.map(|recording| *recording)
     }
 
     /// Why the first replication to be cut short was.
@@ -162,6 +171,7 @@ impl Summary {
             job_server: ServerRow::of_all(&self.servers),
             latency_curve: self.all.latency_curve(),
             timeline: self.timeline.clone(),
+            replay: self.replay.as_deref().cloned(),
         }
     }
 }

@@ -3,6 +3,7 @@
 use crate::calibration::{Calibration, QueueTimes};
 use crate::layout::Layout;
 use crate::limits;
+use crate::replay::Window;
 use crate::scenario::{Contender, Scenario, WorkerKind};
 use crate::time::{MICROSECOND, MILLISECOND, Nanos, SECOND, whole};
 
@@ -21,6 +22,8 @@ pub struct Trial<'a> {
     pub calibration: Option<&'a Calibration>,
     /// A replication that needs more workers than this is stopped.
     pub worker_limit: u32,
+    /// What to record for the replay, if anything.
+    pub replay: Option<Window>,
 }
 
 /// Times that the simulator charges: as the scenario states them, else as calibrated, else the
@@ -95,7 +98,15 @@ impl<'a> Trial<'a> {
         if let Some(overhead) = workers.request_overhead {
             costs = Costs { overhead, wake: 0, handover: 0, sleep_overshoot: 0, ..costs };
         }
-        Self { scenario, contender, kind, costs, calibration, worker_limit: limits::WORKERS }
+        Self {
+            scenario,
+            contender,
+            kind,
+            costs,
+            calibration,
+            worker_limit: limits::WORKERS,
+            replay: None,
+        }
     }
 
     /// As the scenario states them, else as calibrated. By default a pipeline pays only for useless

@@ -6,7 +6,7 @@ use poolsim_model::results::FORMAT;
 use serde_json::json;
 
 /// The scenario keys that decide which requests there are and which of them count.
-const WORKLOAD_KEYS: [&str; 8] =
+pub const WORKLOAD_KEYS: [&str; 8] =
     ["arrivals", "work", "class", "duration", "requests", "warmup", "seed", "inputs"];
 
 /// Puts labelled runs side by side. A single run comes back unchanged.

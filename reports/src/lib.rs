@@ -1,5 +1,5 @@
 //! Everything that poolsim writes about [`Results`]: the terminal report, CSV, JSON, charts and
-//! the HTML page. `docs/charts.md` is the reference.
+//! the HTML page. `docs/report.md` and `docs/charts.md` are the reference.
 //!
 //! All of it is rendered in memory. Results may come from a user's file, so nothing here relies on
 //! their being complete or consistent, and their text is never taken for markup.
@@ -16,6 +16,7 @@
 //! # Ok::<(), poolsim_model::InputError>(())
 //! ```
 
+pub mod assets;
 mod bounds;
 mod charts;
 mod combine;
@@ -23,6 +24,7 @@ mod entry;
 mod json;
 mod page;
 mod quantity;
+mod replay;
 mod report;
 mod request_csv;
 mod summary_csv;
@@ -35,6 +37,8 @@ pub use charts::{Chart, ChartError, WorkerCounts, charts, workers_chart};
 pub use combine::combine;
 pub use json::json;
 pub use page::page;
+pub use replay::{GifOptions, gif, replay};
+pub use report::finding;
 pub use request_csv::RequestCsv;
 pub use summary_csv::summary_csv;
 pub use terminal::{status, table};

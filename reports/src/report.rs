@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod differences;
+mod finding;
 mod intro;
 mod latency;
 mod measured;
@@ -19,6 +20,8 @@ use crate::text::plain;
 /// All text in it is safe to print, but not yet escaped for HTML.
 pub struct Report {
     pub title: String,
+    /// What the results come to, in sentences. The first is the headline.
+    pub finding: Vec<String>,
     /// Sentences on the scenario, the method, the arrivals and the host.
     pub intro: Vec<String>,
     pub tables: Vec<Table>,
@@ -48,11 +51,18 @@ impl Report {
         remarks.retain(|(_, sentences)| !sentences.is_empty());
         Self {
             title: plain(results.name()).into_owned(),
+            finding: finding(results),
             intro: safe(&intro::sentences(results, &entries)),
             tables,
             remarks,
         }
     }
+}
+
+/// What `results` come to, in plain sentences that are safe to print. The first is the headline.
+pub fn finding(results: &Results) -> Vec<String> {
+    let sentences = finding::sentences(results, &entries(results));
+    sentences.iter().map(|sentence| plain(sentence).into_owned()).collect()
 }
 
 /// Each warning once, after the names of all that it concerns.

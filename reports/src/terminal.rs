@@ -26,8 +26,9 @@ pub fn status(name: &str, status: &Status) -> String {
     text(Report::of_status(name, status))
 }
 
-fn text(Report { title, intro, tables, remarks }: Report) -> String {
+fn text(Report { title, finding, intro, tables, remarks }: Report) -> String {
     let mut blocks = vec![paragraphs([&title].into_iter().chain(&intro), "", "")];
+    blocks.extend((!finding.is_empty()).then(|| paragraphs(&finding, "", "")));
     for table in &tables {
         let parts: Vec<String> =
             split(table).iter().map(|part| grid(part, table.height())).collect();

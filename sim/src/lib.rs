@@ -17,7 +17,9 @@ mod engine;
 mod experiment;
 mod layout;
 mod processors;
+mod replay;
 mod workers;
 
 pub use engine::replicate;
 pub use experiment::{Options, Sink, simulate, simulate_trial, simulate_with};
+pub use replay::add_replays;

@@ -50,6 +50,11 @@ Examples:
         #[command(flatten)]
         output: OutputArguments,
     },
+    /// Export the replay of saved results as an animated GIF
+    #[command(
+        after_help = "Example:\n  poolsim gif results/flash-crowd-001 --only fixed-10,watermark --to 3s"
+    )]
+    Gif(super::gif::GifArguments),
     /// Look at a running job server, or give it a command
     #[command(after_help = "\
 Examples:
@@ -204,7 +209,7 @@ pub enum Kind {
     Process,
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
+pub fn duration(text: &str) -> Result<Duration, String> {
     units::parse_duration(text).map(Duration::from_nanos)
 }
 

@@ -93,7 +93,10 @@ pub fn bench(arguments: &BenchArguments, exits_at_once: Arc<AtomicBool>) -> Outc
         None => bench.run(),
     };
     display.bar.finish_and_clear();
-    let results = results?;
+    let mut results = results?;
+    if !output.writes_files() {
+        results.results.iter_mut().for_each(|row| row.replay = None);
+    }
     output.deliver(&results).and(requests.map_or(Ok(()), RequestFile::save))?;
 
     let mut real = results.results.iter().filter(|row| row.backend == Backend::Real);

@@ -38,6 +38,10 @@ impl<'a> Output<'a> {
         Ok(Self { arguments })
     }
 
+    pub fn writes_files(&self) -> bool {
+        self.arguments.out.is_some() || self.arguments.format == Format::Table
+    }
+
     /// Prints and saves. Each is tried even if the other fails.
     pub fn deliver(&self, results: &Results) -> Outcome<()> {
         let OutputArguments { out, format } = self.arguments;
@@ -60,7 +64,7 @@ impl<'a> Output<'a> {
             let lines = of_rows.chain(results.notes.iter().map(|note| format!("note: {note}")));
             lines.for_each(|line| say(line.replace(char::is_control, " ")));
         }
-        if out.is_some() || *format == Format::Table {
+        if self.writes_files() {
             let contents = reports::files(results).map_err(Failure::of("draw the charts"))?;
             let folder = match out {
                 Some(folder) => folder.clone(),

@@ -30,7 +30,10 @@ pub fn run(common: &Common) -> Outcome<()> {
         per_request: write.as_mut().map(|write| write as _),
         on_replication: Some(&|| bar.inc(1)),
     };
-    let results = poolsim::simulate_with(&scenario, options);
+    let mut results = poolsim::simulate_with(&scenario, options);
+    if output.writes_files() {
+        poolsim::add_replays(&mut results, &scenario);
+    }
     bar.finish_and_clear();
     output.deliver(&results).and(requests.map_or(Ok(()), RequestFile::save))
 }

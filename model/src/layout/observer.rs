@@ -7,6 +7,7 @@ use super::{Activity, Event, Post, Seat};
 use crate::core::{MachineLoad, Stop};
 use crate::pool::{Ending, Gauge};
 use crate::recorder::{Outcome, Reading, Recorder, RequestSink};
+use crate::replay::Tape;
 use crate::results::{Counts, Resource};
 use crate::summary::Summary;
 use crate::time::{NEVER, Nanos};
@@ -29,6 +30,7 @@ pub(crate) struct Group {
 
 pub(crate) struct Observer<'a> {
     pub recorder: Recorder<'a>,
+    pub tape: Option<Box<Tape>>,
     trial: Trial<'a>,
     replication: u32,
     requests: std::iter::Peekable<Requests<'a>>,
@@ -73,6 +75,7 @@ impl<'a> Observer<'a> {
         Self {
             is_logged: sink.is_some(),
             recorder: Recorder::new(trial, sink),
+            tape: Tape::of_layout(trial, &groups),
             trial: *trial,
             replication,
             next_arrival: requests.peek().map_or(NEVER, |first| first.arrival),
@@ -139,12 +142,15 @@ impl<'a> Observer<'a> {
         }
         self.open_hashes = self.open_hashes.wrapping_add(hash(request.id));
         self.change_queue(now, 0, 1);
+        self.record(|tape| tape.arrive(now));
     }
 
     #[inline]
     pub fn change_queue(&mut self, now: Nanos, group: u32, by: i64) {
         self.meters[group as usize].queue.change(now, by);
         self.queued.change(now, by);
+        let length = self.meters[group as usize].queue.gauge.level();
+        self.record(|tape| tape.show_queue(now, group, length));
     }
 
     /// Counts a turn of a group that does not tell [`Event::Took`].
@@ -157,6 +163,7 @@ impl<'a> Observer<'a> {
 
     /// A worker is asked for, or if `is_initial`, is there.
     pub fn hire(&mut self, now: Nanos, seat: Seat, post: Post, is_initial: bool) {
+        self.record(|tape| tape.hire(seat, post));
         self.seats.resize(self.seats.len().max(seat as usize + 1), Occupant::default());
         let occupant = &mut self.seats[seat as usize];
         (occupant.group, occupant.serial) = (post.group as usize, self.hired);
@@ -173,6 +180,7 @@ impl<'a> Observer<'a> {
     /// Returns false for a request that ends when none is open.
     #[inline]
     pub fn see(&mut self, now: Nanos, seat: Seat, event: &Event) -> bool {
+        self.record(|tape| tape.see(now, seat, event));
         let occupant = &mut self.seats[seat as usize];
         let group = occupant.group;
         if std::mem::take(&mut occupant.is_asleep) && !matches!(event, Event::Gone { .. }) {
@@ -262,11 +270,19 @@ impl<'a> Observer<'a> {
         };
         let groups: Vec<_> =
             self.groups.into_iter().zip(self.meters).enumerate().map(of_group).collect();
-        Summary::of(&self.trial, self.replication, record, &groups, stop)
+        let mut summary = Summary::of(&self.trial, self.replication, record, &groups, stop);
+        summary.replay = self.tape.and_then(|tape| tape.finish());
+        summary
+    }
+
+    #[inline]
+    fn record(&mut self, write: impl FnOnce(&mut Tape)) {
+        self.tape.as_deref_mut().map(write);
     }
 
     #[inline]
     fn shift(&mut self, now: Nanos, seat: Seat, to: Activity) {
+        self.record(|tape| tape.shift(now, seat, to));
         let occupant = &mut self.seats[seat as usize];
         let from = std::mem::replace(&mut occupant.activity, to);
         self.meters[occupant.group].shift(now, from, to);

@@ -275,6 +275,9 @@ impl<'a> Overseer<'a> {
                     stop.get_or_insert(Stop::Failure(reason));
                 }
             }
+            if observer.tape.as_ref().is_some_and(|tape| tape.ends_run()) {
+                stop.get_or_insert(Stop::Commanded);
+            }
             is_closed = stop.is_some() || (is_empty && !observer.recorder.awaits_duration());
             if is_closed {
                 observer.close(now, load(), self.management.lacks());

@@ -12,6 +12,7 @@ use crate::machine::Earliest;
 use crate::pool::{Pool, WorkerId};
 use crate::random::Seed;
 use crate::recorder::Outcome;
+use crate::replay::Tape;
 use crate::scenario::{Contender, QueueRules};
 use crate::strategy::Strategy;
 use crate::time::{NEVER, Nanos, whole};
@@ -280,6 +281,10 @@ impl Driver for Clerk<'_, '_> {
 
     fn remove(&mut self, _: Nanos, _: WorkerId) {
         self.office.orders.push_back(Order::Grant { lane: self.desk.lane, items: 0 });
+    }
+
+    fn tape(&mut self) -> Option<(&mut Tape, Post)> {
+        Some((self.office.watching()?.tape.as_deref_mut()?, self.desk.post))
     }
 
     // A pool calls these only for a core's clients, memory and readings.

@@ -139,6 +139,9 @@ impl<S: Strategy> Pool<S> {
     fn unqueue(&mut self, now: Nanos, attempt: &Request) {
         if self.state.queue.remove(attempt).is_some() {
             self.state.levels.queued.lower(now, 1);
+            if let Some(tape) = &mut self.tape {
+                tape.note_queue(now, attempt, false);
+            }
         }
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::{Add, Sub};
 
-use super::{Decision, Placement, Strategy};
+use super::{Act, Decision, Dial, Placement, Strategy};
 use crate::pool::PoolState;
+use crate::replay::Unit;
 use crate::results::Resource;
 use crate::time::Nanos;
 use crate::trial::Trial;
@@ -186,6 +187,35 @@ impl Strategy for Budget {
         } else {
             Resource::Memory
         }
+    }
+
+    fn explain(&self, act: Act, pool: &PoolState) -> Option<String> {
+        let budgets = self.dials(pool).into_iter().map(|dial| {
+            let [level, limit] = [dial.level, dial.marks[0].1].map(|it| dial.unit.format(it));
+            format!("{} {level} of {limit}", dial.name)
+        });
+        let used = Vec::from_iter(budgets).join(", ");
+        match act {
+            _ if used.is_empty() => None,
+            Act::Place(Placement::Queue) if pool.queued() > 0 => {
+                Some(format!("{used}, {} waiting", pool.queued()))
+            }
+            Act::Place(Placement::Queue) => Some(format!("{used}, too much for one more")),
+            Act::Decide(Decision::RetireIdle(_)) => {
+                Some(format!("{used}, too much for {} idle workers", pool.idle()))
+            }
+            _ => Some(format!("with it, {used}")),
+        }
+    }
+
+    fn dials(&self, _: &PoolState) -> Vec<Dial> {
+        let dial = |name, unit, level: u64, limit: u64| {
+            let marks = vec![("budget", i64::try_from(limit).ok()?)];
+            Some(Dial { name, unit, level: level as i64, marks })
+        };
+        let cores = dial("CPUs", Unit::Cores, self.admitted.cores, self.limit.cores);
+        let memory = dial("memory", Unit::Bytes, self.admitted.memory, self.limit.memory);
+        cores.into_iter().chain(memory).collect()
     }
 }
 

@@ -1,6 +1,7 @@
 //! A pool of one size.
 
-use super::{Decision, Strategy};
+use super::explanation::{at_max, short_of};
+use super::{Act, Decision, Strategy};
 use crate::pool::PoolState;
 use crate::time::Nanos;
 
@@ -19,5 +20,12 @@ impl Strategy for Fixed {
     #[inline]
     fn decide(&mut self, _: Nanos, pool: &PoolState) -> Option<Decision> {
         (pool.workers() < self.size).then(|| Decision::Create(self.size - pool.workers()))
+    }
+
+    fn explain(&self, act: Act, pool: &PoolState) -> Option<String> {
+        match act {
+            Act::Decide(Decision::Create(missing)) => Some(short_of(missing, pool)),
+            _ => at_max(act, Some(self.size), pool),
+        }
     }
 }

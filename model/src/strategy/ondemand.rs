@@ -1,11 +1,13 @@
 //! PHP-FPM's `ondemand` mode.
 
+use super::explanation::at_max;
 use super::roster::Roster;
 use super::ticker::{Ticker, Ticks, draw_below};
-use super::{Decision, Placement, Strategy, eldest_idle};
+use super::{Act, Decision, Dial, Placement, Strategy, eldest_idle};
 use crate::pool::PoolState;
 use crate::random::Seed;
 use crate::time::{NEVER, Nanos, SECOND};
+use crate::units::format_duration;
 use crate::workload::Request;
 
 /// The settings of [`FpmOndemand`].
@@ -108,5 +110,22 @@ impl Strategy for FpmOndemand {
     fn decide(&mut self, now: Nanos, pool: &PoolState) -> Option<Decision> {
         self.ticker.note_event(now);
         self.roster.decide(pool)
+    }
+
+    fn explain(&self, act: Act, pool: &PoolState) -> Option<String> {
+        let OndemandRules { max, idle_timeout, .. } = self.rules;
+        match act {
+            Act::Decide(Decision::Create(_)) => {
+                Some(format!("{} queued, workers {} < max {max}", pool.queued(), pool.workers()))
+            }
+            Act::Decide(_) => {
+                Some(format!("tick, the eldest idle for over {}", format_duration(idle_timeout)))
+            }
+            _ => at_max(act, Some(max), pool),
+        }
+    }
+
+    fn dials(&self, pool: &PoolState) -> Vec<Dial> {
+        vec![Dial::count("workers", pool.workers()).mark("max", self.rules.max)]
     }
 }

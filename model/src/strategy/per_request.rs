@@ -1,6 +1,7 @@
 //! A new worker for each request.
 
-use super::{Decision, Placement, Strategy, room};
+use super::explanation::at_max;
+use super::{Act, Decision, Dial, Placement, Strategy, room};
 use crate::pool::{PoolState, WorkerId};
 use crate::time::Nanos;
 use crate::workload::Request;
@@ -43,5 +44,25 @@ impl Strategy for PerRequest {
         }
         let missing = self.ahead.saturating_sub(pool.unclaimed()).min(room(self.max, pool));
         (missing > 0).then_some(Decision::Create(missing))
+    }
+
+    fn explain(&self, act: Act, pool: &PoolState) -> Option<String> {
+        match (act, self.max) {
+            (Act::Decide(Decision::Create(_)), _) => {
+                Some(format!("unused {} < ahead {}", pool.unclaimed(), self.ahead))
+            }
+            (Act::Decide(_), Some(max)) if pool.workers() < max => {
+                Some(format!("workers {} < max {max}", pool.workers()))
+            }
+            (Act::Place(Placement::Start), _) => {
+                Some(format!("a request comes, {} others are in hand", pool.requests()))
+            }
+            (Act::Dismiss, _) => Some("its one request is done".to_owned()),
+            _ => at_max(act, self.max, pool),
+        }
+    }
+
+    fn dials(&self, pool: &PoolState) -> Vec<Dial> {
+        Vec::from_iter(self.max.map(|max| Dial::count("workers", pool.workers()).mark("max", max)))
     }
 }

@@ -1,9 +1,10 @@
 //! PHP-FPM's `dynamic` mode and Apache's prefork MPM: a master that counts its idle children once a
 //! second.
 
+use super::explanation::{at_max, short_of};
 use super::roster::Roster;
 use super::ticker::{Ticker, Ticks};
-use super::{Decision, Placement, Strategy, eldest_idle};
+use super::{Act, Decision, Dial, Placement, Strategy, eldest_idle};
 use crate::pool::{PoolState, WorkerId};
 use crate::random::Seed;
 use crate::time::{NEVER, Nanos};
@@ -39,16 +40,19 @@ struct Master {
     ticker: Ticker,
     /// The most that the next tick may fork.
     rate: u32,
+    /// The idle workers that the latest tick counted.
+    counted: u32,
 }
 
 impl Master {
     fn new(rules: SpareRules, seed: Seed) -> Self {
-        Self { rules, ticker: Ticker::new(rules.ticks, seed), rate: 1 }
+        Self { rules, ticker: Ticker::new(rules.ticks, seed), rate: 1, counted: 0 }
     }
 
     fn tick(&mut self, idle: u32, total: u32) -> Verdict {
         let SpareRules { min_spare, max_spare, max, max_rate, .. } = self.rules;
         let rate = std::mem::replace(&mut self.rate, 1);
+        self.counted = idle;
         let verdict = if idle > max_spare {
             Verdict::Retire
         } else if idle < min_spare && total < max {
@@ -60,6 +64,24 @@ impl Master {
         self.ticker.advance(if matches!(verdict, Verdict::Nothing) { NEVER } else { 0 });
         verdict
     }
+
+    fn explain(&self, act: Act, pool: &PoolState) -> Option<String> {
+        let (SpareRules { min_spare, max_spare, max, .. }, idle) = (self.rules, self.counted);
+        match act {
+            Act::Decide(Decision::Create(_)) => {
+                Some(format!("tick, idle {idle} < min spare {min_spare}"))
+            }
+            Act::Decide(_) | Act::Dismiss => {
+                Some(format!("tick, idle {idle} > max spare {max_spare}"))
+            }
+            Act::Place(_) => at_max(act, Some(max), pool),
+        }
+    }
+
+    fn dials(&self, idle: u32) -> Vec<Dial> {
+        let SpareRules { min_spare, max_spare, .. } = self.rules;
+        vec![Dial::count("idle", idle).mark("min spare", min_spare).mark("max spare", max_spare)]
+    }
 }
 
 /// PHP-FPM with `pm = dynamic`.
@@ -67,12 +89,18 @@ impl Master {
 pub struct FpmDynamic {
     master: Master,
     roster: Roster,
+    /// When the master last ticked, and whether that is now.
+    ticked: (Nanos, bool),
 }
 
 impl FpmDynamic {
     /// The pool of the replication with this `seed`.
     pub fn new(rules: SpareRules, seed: Seed) -> Self {
-        Self { master: Master::new(rules, seed), roster: Roster::new(rules.start) }
+        Self {
+            master: Master::new(rules, seed),
+            roster: Roster::new(rules.start),
+            ticked: (NEVER, false),
+        }
     }
 }
 
@@ -92,7 +120,8 @@ impl Strategy for FpmDynamic {
         self.master.ticker.due()
     }
 
-    fn on_timer(&mut self, _: Nanos, pool: &PoolState) {
+    fn on_timer(&mut self, now: Nanos, pool: &PoolState) {
+        self.ticked.0 = now;
         match self.master.tick(pool.idle(), pool.workers()) {
             Verdict::Retire => {
                 if let Some((eldest, _)) = eldest_idle(pool) {
@@ -109,7 +138,21 @@ impl Strategy for FpmDynamic {
     #[inline]
     fn decide(&mut self, now: Nanos, pool: &PoolState) -> Option<Decision> {
         self.master.ticker.note_event(now);
+        self.ticked.1 = self.ticked.0 == now;
         self.roster.decide(pool)
+    }
+
+    fn explain(&self, act: Act, pool: &PoolState) -> Option<String> {
+        match act {
+            Act::Decide(Decision::Create(missing)) if !self.ticked.1 => {
+                Some(short_of(missing, pool))
+            }
+            _ => self.master.explain(act, pool),
+        }
+    }
+
+    fn dials(&self, pool: &PoolState) -> Vec<Dial> {
+        self.master.dials(pool.idle())
     }
 }
 
@@ -182,5 +225,13 @@ impl Strategy for Prefork {
             return Some(Decision::Create(std::mem::take(&mut self.forks)));
         }
         (pool.idle() > 0 && self.take_exit()).then_some(Decision::RetireIdle(1))
+    }
+
+    fn explain(&self, act: Act, pool: &PoolState) -> Option<String> {
+        self.master.explain(act, pool)
+    }
+
+    fn dials(&self, pool: &PoolState) -> Vec<Dial> {
+        self.master.dials(pool.unclaimed().saturating_sub(self.exits))
     }
 }

@@ -1,11 +1,13 @@
 //! Pools that grow as work is submitted and whose workers leave on their own idle timers: Java's
 //! `ThreadPoolExecutor`, Tomcat's executor and Tokio's blocking pool.
 
+use super::explanation::{at_max, short_of};
 use super::roster::Roster;
-use super::{Decision, Placement, Strategy, room};
+use super::{Act, Decision, Dial, Placement, Strategy, room};
 use crate::limits;
 use crate::pool::PoolState;
 use crate::time::{NEVER, Nanos};
+use crate::units::format_duration;
 use crate::workload::Request;
 
 /// The settings of a [`ThreadPool`].
@@ -104,5 +106,41 @@ impl Strategy for ThreadPool {
     #[inline]
     fn decide(&mut self, _: Nanos, pool: &PoolState) -> Option<Decision> {
         self.roster.decide(pool)
+    }
+
+    fn explain(&self, act: Act, pool: &PoolState) -> Option<String> {
+        let ThreadPoolRules { growth, floor, max, idle_timeout, .. } = self.rules;
+        let (workers, queued) = (pool.workers(), pool.queued());
+        Some(match (act, growth) {
+            (Act::Decide(Decision::Create(missing)), _) => short_of(missing, pool),
+            (Act::Decide(_), _) => {
+                format!("idle for {}, workers {workers} > {floor}", format_duration(idle_timeout))
+            }
+            (Act::Place(Placement::NewWorker), Growth::QueueFirst { core }) if workers < core => {
+                format!("workers {workers} < core {core}")
+            }
+            (Act::Place(Placement::NewWorker), _) if queued >= self.capacity => {
+                format!("the queue is full at {queued}")
+            }
+            (Act::Place(Placement::NewWorker), _) => {
+                format!("requests {} > workers {workers}", pool.requests() + 1)
+            }
+            (Act::Place(Placement::QueueAndCreate), _) => format!("none of {workers} workers idle"),
+            (Act::Place(_), Growth::QueueFirst { core })
+                if pool.idle() == 0 && queued < self.capacity =>
+            {
+                format!("workers {workers} ≥ core {core}, and the queue has room")
+            }
+            _ => at_max(act, max, pool)?,
+        })
+    }
+
+    fn dials(&self, pool: &PoolState) -> Vec<Dial> {
+        let workers = Dial::count("workers", pool.workers());
+        let workers = match self.rules.growth {
+            Growth::QueueFirst { core } => workers.mark("core", core),
+            _ => workers.mark("min", Some(self.rules.floor).filter(|&floor| floor > 0)),
+        };
+        vec![workers.mark("max", self.rules.max)]
     }
 }

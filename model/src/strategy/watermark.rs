@@ -1,6 +1,7 @@
 //! A pool that keeps its spare workers between two marks.
 
-use super::{Decision, Strategy, room};
+use super::explanation::at_max;
+use super::{Act, Decision, Dial, Strategy, room};
 use crate::pool::PoolState;
 use crate::time::Nanos;
 
@@ -41,4 +42,22 @@ impl Strategy for Watermark {
             None
         }
     }
+
+    fn explain(&self, act: Act, pool: &PoolState) -> Option<String> {
+        match act {
+            Act::Decide(Decision::Create(_)) => {
+                Some(format!("spare {} < low {}", spare(pool), self.low))
+            }
+            Act::Decide(_) => Some(format!("idle {} > high {}", pool.idle(), self.high)),
+            _ => at_max(act, self.max, pool),
+        }
+    }
+
+    fn dials(&self, pool: &PoolState) -> Vec<Dial> {
+        vec![Dial::count("spare", spare(pool)).mark("low", self.low).mark("high", self.high)]
+    }
+}
+
+fn spare(pool: &PoolState) -> i64 {
+    i64::from(pool.workers() - pool.busy()) - pool.queued() as i64
 }

@@ -16,7 +16,13 @@ impl Report {
         let state = serde_json::json!(status.state);
         let title = format!("{}: {}", plain(name), state.as_str().unwrap_or_default());
         if status.state == State::Starting {
-            return Self { title, intro: Vec::new(), tables: Vec::new(), remarks: Vec::new() };
+            return Self {
+                title,
+                finding: Vec::new(),
+                intro: Vec::new(),
+                tables: Vec::new(),
+                remarks: Vec::new(),
+            };
         }
         let Status {
             rolled_up, failed, jobs_opened, jobs_closed, restarts, retries, stalls, ..
@@ -77,7 +83,7 @@ impl Report {
         let mut remarks: Vec<(_, Vec<String>)> =
             vec![("Open jobs", jobs.collect()), ("Latest errors", errors.collect())];
         remarks.retain(|(_, sentences)| !sentences.is_empty());
-        Self { title, intro, tables: vec![slots.finish()], remarks }
+        Self { title, finding: Vec::new(), intro, tables: vec![slots.finish()], remarks }
     }
 }
 

@@ -1,0 +1,71 @@
+//! The scenario as TOML, with the command that repeats the run.
+
+use indexmap::IndexSet;
+use poolsim_model::Results;
+use poolsim_model::results::Backend;
+use serde_json::Value;
+
+use crate::text::{is_unprintable, plain};
+
+/// A scenario to save, and what to do with it.
+pub struct Recipe {
+    /// The sentences before it.
+    pub lead: String,
+    /// It holds no text from the results, and nor does `command`.
+    pub file: String,
+    pub command: Option<String>,
+    pub toml: String,
+}
+
+/// One, or one for each of several runs that are compared.
+pub fn of(results: &Results) -> Vec<Recipe> {
+    let Some(runs) = results.scenario["runs"].as_array() else { return vec![of_run(results)] };
+    let of_compared = |(run, number): (&Value, usize)| Recipe {
+        lead: format!("The run {}.", plain(run["label"].as_str().unwrap_or_default())),
+        file: format!("scenario-{number}.toml"),
+        command: None,
+        toml: toml(&run["scenario"], |_| true),
+    };
+    runs.iter().zip(1..).map(of_compared).collect()
+}
+
+fn of_run(results: &Results) -> Recipe {
+    let names: IndexSet<&str> = results.results.iter().map(|row| &row.strategy[..]).collect();
+    let real = || results.results.iter().filter(|row| row.backend == Backend::Real);
+    let kinds: IndexSet<&str> = real().map(|row| row.worker_kind.name()).collect();
+    let mut lead = "Save this scenario, which has every default and override written out, and run \
+                    the command to repeat the run."
+        .to_owned();
+    let command = match real().map(|row| row.replications).max() {
+        Some(runs) => {
+            format!(
+                "poolsim bench scenario.toml --on {} --runs {runs}",
+                Vec::from_iter(kinds).join(",")
+            )
+        }
+        None if results.calibration.is_some() => {
+            lead += " Save the `calibration` of results.json as calibration.json.";
+            "poolsim run scenario.toml --calibration calibration.json".to_owned()
+        }
+        None => "poolsim run scenario.toml".to_owned(),
+    };
+    let toml = toml(&results.scenario, |name| names.is_empty() || names.contains(name));
+    Recipe { lead, file: "scenario.toml".to_owned(), command: Some(command), toml }
+}
+
+/// With only the strategies that `was_run`, and the hashes of its files as comments.
+fn toml(scenario: &Value, was_run: impl Fn(&str) -> bool) -> String {
+    let mut keys = scenario.as_object().cloned().unwrap_or_default();
+    let inputs = keys.shift_remove("inputs").unwrap_or_default();
+    if let Some(Value::Array(strategies)) = keys.get_mut("strategy") {
+        strategies.retain(|strategy| strategy["name"].as_str().is_none_or(&was_run));
+    }
+    let needs = inputs.as_object().into_iter().flatten().map(|(file, hash)| {
+        format!("# Needs {} ({})\n", plain(file), plain(hash.as_str().unwrap_or_default()))
+    });
+    let text = toml::to_string(&keys)
+        .unwrap_or_else(|_| "# This is no scenario that poolsim wrote.\n".to_owned());
+    // TOML lets a string hold some characters that do not show.
+    let hidden = |character: char| is_unprintable(character) && character != '\n';
+    needs.collect::<String>() + &text.replace(hidden, "\u{fffd}")
+}
