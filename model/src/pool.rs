@@ -152,7 +152,7 @@ impl<S: Strategy> Pool<S> {
             self.rest(now, worker);
         } else {
             if is_worn_out {
-                let text = || Some("max_requests are served: the worker exits".to_owned());
+                let text = || Some("max_requests served: exit".to_owned());
                 self.record::<D>(|tape| tape.say(now, 0, text));
             } else {
                 self.narrate(now, Act::Dismiss, driver);

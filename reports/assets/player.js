@@ -82,7 +82,8 @@ class Player {
 
   /** @param {HTMLElement} root @param {Film} film @param {boolean} autoplay */
   constructor(root, film, autoplay) {
-    [this.#root, this.#film] = [root, film];
+    this.#root = root;
+    this.#film = film;
     this.#parts = this.#build();
     const { signal } = this.#ended;
     root.addEventListener("keydown", (event) => this.#press(event), { signal });
@@ -113,6 +114,7 @@ class Player {
     panels.replaceChildren(...this.#views.map((view) => view.element));
     speed.replaceChildren(...film.speeds.map(({ label }) => new Option(label)));
     speed.selectedIndex = chosen < 0 ? film.speed : chosen;
+    this.#root.style.setProperty("--panels", String(film.panels.length));
     scrubber.max = String(film.end);
     burst.hidden = film.burst === null;
     note.textContent = film.note;
@@ -311,7 +313,8 @@ class PanelView {
 
   /** @param {Film} film @param {Panel} panel */
   constructor(film, panel) {
-    [this.#film, this.#panel] = [film, panel];
+    this.#film = film;
+    this.#panel = panel;
     this.#values = panel.counters.map(() => make("dd"));
     const counters = panel.counters.map(({ label }, index) => make("div", "", make("dt", "", label), this.#values[index]));
     this.captions = make("ol", "player-captions", ...this.#lines);
@@ -364,9 +367,14 @@ class PanelView {
 
   /** @param {TextSprite} sprite @param {number} tick */
   #text({ at: [x, y], text, reading, paint, is_right, is_bold }, tick) {
-    const font = `${is_bold ? 600 : 400} 12px ${this.#family}`;
-    Object.assign(this.#pen, { font, textAlign: is_right ? "right" : "left", fillStyle: this.#colour(paint) });
-    this.#pen.fillText(reading ? text.replace("{}", this.#read(reading, tick)) : text, x, y);
+    const pen = this.#pen;
+    pen.font = `${is_bold ? 600 : 400} 12px ${this.#family}`;
+    if (paint === "mark") {
+      const width = pen.measureText(text).width + 3;
+      this.#block([x - width, y - 6.5, width + 1, 13], 3, "card");
+    }
+    Object.assign(pen, { textAlign: is_right ? "right" : "left", fillStyle: this.#colour(paint) });
+    pen.fillText(reading ? text.replace("{}", this.#read(reading, tick)) : text, x, y);
   }
 
   /** @param {LineSprite} sprite */
@@ -389,7 +397,8 @@ class PanelView {
     if (look.rise) {
       const next = 2 * passed(track, tick);
       const risen = (size * (tick - track[next - 2])) / ((track[next] ?? this.#film.end + 1) - track[next - 2]);
-      this.#block([x, y + size - risen, size, risen], size * 0.22, look.rise);
+      const [upper, lower] = [Math.max(size * 0.22 - (size - risen), 0), size * 0.22];
+      this.#block([x, y + size - risen, size, risen], [upper, upper, lower, lower], look.rise);
     }
     if (look.dot) this.#dot([x + size / 2, y + size / 2], size * 0.19, look.dot);
   }
@@ -440,7 +449,7 @@ class PanelView {
     pen.fillRect(now - 0.5, y, 1, height);
   }
 
-  /** @param {Area} area @param {number} radius @param {string} paint */
+  /** @param {Area} area @param {number | number[]} radius @param {string} paint */
   #block(area, radius, paint) {
     this.#pen.beginPath();
     this.#pen.roundRect(...area, radius);

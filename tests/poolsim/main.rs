@@ -9,4 +9,5 @@ mod faults;
 mod logs;
 mod output;
 mod real_work;
+mod replay;
 mod support;

@@ -97,22 +97,22 @@ impl<S: Strategy> Pool<S> {
 fn caption(strategy: &impl Strategy, act: Act, pool: &PoolState) -> Option<String> {
     let reason = strategy.explain(act, pool);
     let start = match (pool.idle(), pool.unclaimed()) {
-        (1.., _) => "give it an idle worker",
-        (_, 1..) => "give it a starting worker",
-        _ => "create a worker for it",
+        (1.., _) => "use an idle worker",
+        (_, 1..) => "await a starting worker",
+        _ => "create 1 for it",
     };
     let action = match act {
         Act::Decide(Decision::Create(count)) => format!("create {count}"),
         Act::Decide(Decision::RetireIdle(count)) => format!("retire {count}"),
         Act::Decide(Decision::Retire(_)) => "retire 1".to_owned(),
-        Act::Decide(Decision::Start(0)) => "admit the head of the queue".to_owned(),
+        Act::Decide(Decision::Start(0)) => "admit the next".to_owned(),
         Act::Decide(Decision::Start(passed)) => format!("admit one past {passed} queued"),
         Act::Place(Placement::Queue) => reason.as_ref().map(|_| "queue".to_owned())?,
         Act::Place(Placement::QueueAndCreate) => "queue, and create 1".to_owned(),
         Act::Place(Placement::Start) => start.to_owned(),
-        Act::Place(Placement::NewWorker) => "create a worker for it".to_owned(),
+        Act::Place(Placement::NewWorker) => "create 1 for it".to_owned(),
         Act::Place(Placement::Reject) => "reject".to_owned(),
-        Act::Dismiss => reason.as_ref().map(|_| "the worker exits".to_owned())?,
+        Act::Dismiss => reason.as_ref().map(|_| "exit".to_owned())?,
     };
     let state = || format!("{} busy, {} idle, {} queued", pool.busy(), pool.idle(), pool.queued());
     Some(format!("{}: {action}", reason.unwrap_or_else(state)))

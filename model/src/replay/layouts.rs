@@ -134,19 +134,19 @@ impl Tape {
         }
         self.say(now, stage, || match *event {
             Event::Slots { process, state: SlotState::New, count } => {
-                Some(format!("a task goes to slot {} of process {process}", slot(count)))
+                Some(format!("task to process {process}, slot {}", slot(count)))
             }
             Event::Took { messages: messages @ 2.., .. } => {
                 Some(format!("{own} queued: take {}", format_counted(messages.into(), "message")))
             }
             Event::Waits { activity: Activity::Blocked, .. } if state != State::Blocked => {
                 Some(match slots {
-                    Some(_) => format!("no room for more, with {own} waiting: block"),
-                    None => format!("no room in the next queue, which holds {next}: block"),
+                    Some(_) => format!("no room, {own} waiting: block"),
+                    None => format!("next queue full at {next}: block"),
                 })
             }
             Event::Ended { outcome: Outcome::Rejected, .. } => {
-                Some(format!("no room in the next queue, which holds {next}: drop"))
+                Some(format!("next queue full at {next}: drop"))
             }
             Event::Resized => Some("the number of processes in use changes".to_owned()),
             Event::Gone { existed: true } if state != State::Absent => {

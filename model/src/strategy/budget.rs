@@ -190,22 +190,21 @@ impl Strategy for Budget {
     }
 
     fn explain(&self, act: Act, pool: &PoolState) -> Option<String> {
-        let budgets = self.dials(pool).into_iter().map(|dial| {
-            let [level, limit] = [dial.level, dial.marks[0].1].map(|it| dial.unit.format(it));
-            format!("{} {level} of {limit}", dial.name)
-        });
-        let used = Vec::from_iter(budgets).join(", ");
-        match act {
-            _ if used.is_empty() => None,
+        // The budget that is most used up stands for both.
+        let used = |dial: &Dial| dial.level as f64 / dial.marks[0].1 as f64;
+        let fullest = self.dials(pool).into_iter().max_by(|a, b| used(a).total_cmp(&used(b)))?;
+        let [level, limit] = [fullest.level, fullest.marks[0].1].map(|it| fullest.unit.format(it));
+        let used = format!("{} {level} of {limit}", fullest.name);
+        Some(match act {
             Act::Place(Placement::Queue) if pool.queued() > 0 => {
-                Some(format!("{used}, {} waiting", pool.queued()))
+                format!("{used}, {} waiting", pool.queued())
             }
-            Act::Place(Placement::Queue) => Some(format!("{used}, too much for one more")),
+            Act::Place(Placement::Queue) => format!("{used}, no room"),
             Act::Decide(Decision::RetireIdle(_)) => {
-                Some(format!("{used}, too much for {} idle workers", pool.idle()))
+                format!("{used}, no room for {} idle", pool.idle())
             }
-            _ => Some(format!("with it, {used}")),
-        }
+            _ => format!("{used} with it"),
+        })
     }
 
     fn dials(&self, _: &PoolState) -> Vec<Dial> {

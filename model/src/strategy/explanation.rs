@@ -46,7 +46,7 @@ impl Dial {
 pub(super) fn at_max(act: Act, max: Option<u32>, pool: &PoolState) -> Option<String> {
     let is_full = pool.idle() == 0 && pool.workers() >= max?;
     (is_full && act == Act::Place(Placement::Queue))
-        .then(|| format!("none idle, and all {} workers exist", pool.workers()))
+        .then(|| format!("0 of {} workers idle", pool.workers()))
 }
 
 /// Why a pool of a set size creates workers.

@@ -55,9 +55,9 @@ impl Strategy for PerRequest {
                 Some(format!("workers {} < max {max}", pool.workers()))
             }
             (Act::Place(Placement::Start), _) => {
-                Some(format!("a request comes, {} others are in hand", pool.requests()))
+                Some(format!("{} unused workers", pool.unclaimed()))
             }
-            (Act::Dismiss, _) => Some("its one request is done".to_owned()),
+            (Act::Dismiss, _) => Some("1 request served".to_owned()),
             _ => at_max(act, self.max, pool),
         }
     }

@@ -125,7 +125,7 @@ impl Strategy for ThreadPool {
             (Act::Place(Placement::NewWorker), _) => {
                 format!("requests {} > workers {workers}", pool.requests() + 1)
             }
-            (Act::Place(Placement::QueueAndCreate), _) => format!("none of {workers} workers idle"),
+            (Act::Place(Placement::QueueAndCreate), _) => format!("0 of {workers} workers idle"),
             (Act::Place(_), Growth::QueueFirst { core })
                 if pool.idle() == 0 && queued < self.capacity =>
             {

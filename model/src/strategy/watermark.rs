@@ -54,7 +54,10 @@ impl Strategy for Watermark {
     }
 
     fn dials(&self, pool: &PoolState) -> Vec<Dial> {
-        vec![Dial::count("spare", spare(pool)).mark("low", self.low).mark("high", self.high)]
+        vec![
+            Dial::count("spare", spare(pool)).mark("low", self.low),
+            Dial::count("idle", pool.idle()).mark("high", self.high),
+        ]
     }
 }
 

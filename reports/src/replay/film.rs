@@ -117,7 +117,8 @@ pub struct Reading {
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Sprite {
-    /// Centred on its line. The reading takes the place of `{}`.
+    /// Centred on its line. The reading takes the place of `{}`. The name of a mark hides what
+    /// lies under it.
     Text {
         at: Point,
         text: String,

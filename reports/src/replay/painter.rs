@@ -4,7 +4,7 @@ use plotters::style::RGBColor;
 use plotters::style::text_anchor::HPos;
 use plotters_backend::DrawingBackend;
 use poolsim_model::replay::{State, Track};
-use tiny_skia::{FillRule, Path, PathBuilder, Pixmap, Rect, Stroke, StrokeDash, Transform};
+use tiny_skia::{FillRule, Path, PathBuilder, Pixmap, Stroke, StrokeDash, Transform};
 
 use super::film::{Area, Film, Paint, Panel, Point, Sprite};
 use super::theme::Theme;
@@ -32,7 +32,12 @@ impl Painter<'_> {
                 Sprite::Text { at, ref text, ref reading, paint, is_right, is_bold } => {
                     let value = reading.as_ref().map(|reading| panel.read(reading, tick));
                     let text = value.map_or(text.clone(), |value| text.replace("{}", &value));
-                    self.text(at, &text, self.font(EM, paint, is_bold), is_right);
+                    let font = self.font(EM, paint, is_bold);
+                    if paint == "mark" {
+                        let width = font.width(&text) as f32 / self.scale + 3.0;
+                        self.block([at[0] - width, at[1] - 6.5, width + 1.0, 13.0], 3.0, "card");
+                    }
+                    self.text(at, &text, font, is_right);
                 }
                 Sprite::Line { ref points, paint, is_dashed } => {
                     self.stroke(through(points), self.theme.colour(paint), is_dashed);
@@ -109,20 +114,26 @@ impl Painter<'_> {
     }
 
     /// A box with round corners.
-    pub fn block(&mut self, [x, y, width, height]: Area, radius: f32, paint: Paint) {
-        let (radius, right, bottom) =
-            (radius.min(width / 2.0).min(height / 2.0), x + width, y + height);
-        let mut path = PathBuilder::new();
-        path.move_to(x, y + radius);
-        path.quad_to(x, y, x + radius, y);
-        path.line_to(right - radius, y);
-        path.quad_to(right, y, right, y + radius);
-        path.line_to(right, bottom - radius);
-        path.quad_to(right, bottom, right - radius, bottom);
-        path.line_to(x + radius, bottom);
-        path.quad_to(x, bottom, x, bottom - radius);
-        let is_visible = Rect::from_xywh(x, y, width, height).is_some() && radius > 0.0;
-        self.fill(path.finish().filter(|_| is_visible), self.theme.colour(paint));
+    pub fn block(&mut self, area: Area, radius: f32, paint: Paint) {
+        self.rounded(area, [radius; 2], paint);
+    }
+
+    /// The same, with `radii` for its upper and its lower corners.
+    fn rounded(&mut self, [x, y, width, height]: Area, radii: [f32; 2], paint: Paint) {
+        if width.min(height) < 0.1 {
+            return;
+        }
+        let [upper, lower] = radii.map(|radius| radius.min(width / 2.0).min(height / 2.0));
+        let (right, bottom, mut path) = (x + width, y + height, PathBuilder::new());
+        path.move_to(x, y + upper);
+        path.quad_to(x, y, x + upper, y);
+        path.line_to(right - upper, y);
+        path.quad_to(right, y, right, y + upper);
+        path.line_to(right, bottom - lower);
+        path.quad_to(right, bottom, right - lower, bottom);
+        path.line_to(x + lower, bottom);
+        path.quad_to(x, bottom, x, bottom - lower);
+        self.fill(path.finish(), self.theme.colour(paint));
     }
 
     pub fn dot(&mut self, [x, y]: Point, radius: f32, paint: Paint, is_hollow: bool) {
@@ -140,7 +151,8 @@ impl Painter<'_> {
             let since = track.changes()[passed - 1][0];
             let until = track.changes().get(passed).map_or(film.end + 1, |next| next[0]);
             let risen = size * (tick - since) as f32 / (until - since) as f32;
-            self.block([x, y + size - risen, size, risen], size * 0.22, paint);
+            let radii = [(size * 0.22 - (size - risen)).max(0.0), size * 0.22];
+            self.rounded([x, y + size - risen, size, risen], radii, paint);
         }
         if let Some(paint) = look.dot {
             self.dot(centre(area), size * 0.19, paint, false);

@@ -9,8 +9,8 @@ use crate::text::{plain, shortened};
 
 /// The height of a line of text.
 pub const LINE: f32 = 18.0;
-const STRIP: f32 = 34.0;
-const DIAL: f32 = 62.0;
+const STRIP: f32 = 32.0;
+const DIAL: f32 = 48.0;
 /// More are left out, which only an edited file has.
 const MOST_STAGES: usize = poolsim_model::limits::STAGES + 1;
 
@@ -78,7 +78,7 @@ pub fn of(take: &Take, scales: &Scales) -> Panel {
         stage::add(&mut panel, stage, *peaks, scales);
     }
     let (all, waiting) = (workers(stages, 4), queued(stages));
-    panel.count([0.0, panel.height + LINE / 2.0], "{} waiting", &waiting, false);
+    panel.count([0.0, panel.height + LINE / 2.0], "waiting: {}", &waiting, false);
     add_strip(&mut panel, &[(&waiting, "late")], scales.queued);
     panel.count([0.0, panel.height + LINE / 2.0], "workers: {}", &all, false);
     let layers = [
@@ -120,7 +120,7 @@ fn add_dial(panel: &mut Panel, stage: &str, dial: &DialTrack) {
     let highest = marks().max().unwrap_or(peak(&dial.level)).max(1);
     let low = dial.level.values().min().unwrap_or(0).clamp(-highest / 2, 0);
     let high =
-        peak(&dial.level).clamp(highest.saturating_add(highest / 8), highest.saturating_mul(2));
+        peak(&dial.level).clamp(highest.saturating_add(highest / 4), highest.saturating_mul(2));
     let name = shortened(&plain(format!("{stage} {}", dial.name).trim()), 36).replace("{}", "{ }");
     let reading = Some(panel.reading(&dial.level, |level| dial.unit.format(level)));
     let (at, text) = ([0.0, panel.height + LINE / 2.0], format!("{name}: {{}}"));

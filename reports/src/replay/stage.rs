@@ -10,7 +10,7 @@ const QUEUE_WIDTH: f32 = 110.0;
 const WORKERS_LEFT: f32 = 130.0;
 const WORKERS_WIDTH: f32 = WIDTH - WORKERS_LEFT;
 /// Workers are as large as fits this height, in a pool and in a layout.
-const HEIGHTS: [f32; 2] = [130.0, 56.0];
+const HEIGHTS: [f32; 2] = [142.0, 56.0];
 
 /// The word and the paint for workers in one of [`State::COUNTED`].
 pub fn name_and_paint(state: State) -> (&'static str, Paint) {

@@ -114,10 +114,10 @@ impl<'a> Contest<'a> {
         let (name, figure) = (best.label(), written(best, metric));
         let margin = next.map(|next| {
             format!(
-                ", {} {}'s {}",
+                ", {} the {} of {}",
                 lead(value(best, metric), value(next, metric)),
-                next.name,
-                written(next, metric)
+                written(next, metric),
+                next.name
             )
         });
         let margin = margin.unwrap_or_default();
@@ -139,7 +139,7 @@ impl<'a> Contest<'a> {
             Quantity::of(metric).range(equals().map(|it| value(it, metric))).unwrap_or(figure);
         let lead = if ties.len() + 1 < self.entries.len() { "did best, and " } else { "" };
         let against =
-            next.map(|next| format!(", against {}'s {}", next.name, written(next, metric)));
+            next.map(|next| format!(", against the {} of {}", written(next, metric), next.name));
         format!(
             "{} {lead}cannot be told apart: a {measure} of {figures}{}{}.",
             list(equals().map(Entry::label)),
@@ -189,6 +189,8 @@ impl<'a> Contest<'a> {
         let metric = if has_memory { "memory_mean_bytes" } else { "workers_mean" };
         let cost = |entry: &Entry<'_>| {
             let workers = written(entry, "workers_mean");
+            let workers =
+                workers.strip_suffix(".00").or(workers.strip_suffix(".0")).unwrap_or(&workers);
             let workers = format!("{workers} worker{}", if workers == "1" { "" } else { "s" });
             if has_memory { format!("{workers} and {}", written(entry, metric)) } else { workers }
         };
@@ -282,7 +284,7 @@ fn limit(best: &Entry<'_>) -> Option<String> {
     let stage = best.row.bottleneck.as_deref().map(display_name);
     Some(match (cause, stage) {
         (Some(cause), Some(stage)) => {
-            format!("{} was limited by {cause}; its bottleneck is the stage `{stage}`.", best.name)
+            format!("{} was limited by {cause}; its bottleneck is the stage “{stage}”.", best.name)
         }
         (Some(cause), None) => format!("{} was limited by {cause}.", best.name),
         (None, _) if flaws(best) > 0 || loss(best) > 0.0 => return None,

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use poolsim_model::Results;
-use poolsim_reports::{charts, combine, json, page, summary_csv, table};
+use poolsim_reports::{charts, combine, json, page, replay, summary_csv, table};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -19,7 +19,7 @@ static SEEDS: LazyLock<Vec<Value>> = LazyLock::new(|| {
         measured(),
         simulated(QUEUES),
         simulated(CLASSES),
-        simulated(MEMORY_BUDGET),
+        recorded(MEMORY_BUDGET),
         simulated(RETRY_STORM),
     ];
     let small = |mut results: Results| {
@@ -87,6 +87,8 @@ fn any_results() -> impl Strategy<Value = Results> {
         "/results/0/metrics",
         "/results/1/metrics",
         "/results/0/timeline",
+        "/results/0/replay",
+        "/results/0/replay/stages",
         "/results/0/strategy",
     ];
     let place = (select(parts.to_vec()), prop::collection::vec(any::<Index>(), 0..4));
@@ -125,6 +127,7 @@ proptest! {
         prop_assert!(Results::from_json("again", &json(&results)).is_ok_and(|it| it == results));
         let charts = charts(&results).unwrap();
         prop_assert!(charts.iter().all(|chart| words(chart).contains(&chart.title)));
-        prop_assert!(!page(&results, &charts).contains("<script"));
+        let scripts = 1 + usize::from(replay(&results).is_some());
+        prop_assert_eq!(page(&results, &charts).matches("<script").count(), scripts);
     }
 }

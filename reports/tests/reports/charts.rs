@@ -78,7 +78,7 @@ fn names_stay_text_in_charts_and_on_the_page() {
         charts.iter().all(|chart| words(chart).iter().any(|it| it.starts_with("=<script>&\"'")))
     );
     let page = page(&results, &charts);
-    assert!(!page.contains("<script") && !has_controls(&page));
+    assert!(page.matches("<script").count() == 1 && !has_controls(&page));
     assert_eq!(page.matches("</svg>").count(), charts.len());
 }
 
@@ -93,6 +93,7 @@ fn the_page_holds_tables_and_charts_and_loads_nothing() {
     {
         assert!(page.contains(wanted), "{wanted}");
     }
+    let page = page.replace("href=\"#", "");
     assert!(["src=", "href=", "url(", "@import"].iter().all(|link| !page.contains(link)));
 }
 

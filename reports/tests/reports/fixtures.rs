@@ -32,6 +32,12 @@ pub fn simulated(scenario: &str) -> Results {
     poolsim_sim::simulate(&Scenario::parse(scenario).unwrap())
 }
 
+pub fn recorded(scenario: &str) -> Results {
+    let mut results = simulated(scenario);
+    poolsim_sim::add_replays(&mut results, &Scenario::parse(scenario).unwrap());
+    results
+}
+
 /// The flash crowd on both kinds of worker, "measured" 10% slower. The last row is not valid.
 pub fn measured() -> Results {
     let mut results = simulated(FLASH_CROWD);

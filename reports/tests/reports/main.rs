@@ -4,5 +4,8 @@ mod any_results;
 mod charts;
 mod combine;
 mod data_files;
+mod finding;
 mod fixtures;
+mod page;
+mod replay;
 mod terminal;

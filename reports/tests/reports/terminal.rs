@@ -25,6 +25,10 @@ Even
 1 simulated replication of 2,000 requests on threads, so no confidence intervals.
 Arrivals: mean 100/s, peak 100/s over 1.00 s, burstiness 0 (Poisson is 1).
 
+fixed had a p99 latency of 10.0 ms.
+fixed used 2 workers on average.
+Nothing held fixed back by much: its time went on the work itself.
+
 Latency and cost
                 latency
 strategy  lost     mean      p50      p99  throughput  workers

@@ -15,6 +15,7 @@ mod metrics;
 mod mixed;
 mod pool;
 mod references;
+mod replay;
 mod reproducibility;
 mod server_reference;
 mod servers;

@@ -1,0 +1,80 @@
+//! The sentences that a report opens with.
+
+use poolsim_reports::{finding, table};
+
+use crate::fixtures::*;
+
+/// The finding for these of the strategies in [`QUEUES`].
+fn of_queues(names: &[&str]) -> Vec<String> {
+    let mut results = simulated(QUEUES);
+    results.results.retain(|row| names.contains(&&*row.strategy));
+    finding(&results)
+}
+
+#[test]
+fn it_names_the_best_with_its_lead_cost_and_limit() {
+    let results = simulated(MEMORY_BUDGET);
+    let expected = [
+        "budget did best: a makespan of 12.0 s, 75% below the 48.0 s of one-at-a-time.",
+        "The slowest was all-at-once, at 118 s.",
+        "budget used 4 workers and 687 MiB on average, where one-at-a-time used 1 worker and 172 MiB.",
+        "budget was limited by the processors.",
+    ];
+    assert_eq!(finding(&results), expected);
+    assert!(table(&results).contains(&expected.join("\n")));
+}
+
+#[test]
+fn dropping_load_does_not_win() {
+    let finding = of_queues(&["bounded", "roomy"]);
+    assert!(finding[0].starts_with("roomy did best"), "{finding:?}");
+    assert!(
+        finding[1].starts_with("A lower p99 latency came only with more requests lost: bounded (")
+    );
+}
+
+#[test]
+fn a_winner_that_lost_requests_says_so_in_the_headline() {
+    for names in [&["bounded"][..], &["bounded", "small"]] {
+        let headline = &of_queues(names)[0];
+        assert!(
+            headline.starts_with("bounded") && headline.contains(", but it lost "),
+            "{headline}"
+        );
+    }
+    let mut results = simulated(MEMORY_BUDGET);
+    (results.results[2].counts.arrived, results.results[2].counts.completed) = (1_000_000, 999_999);
+    assert!(finding(&results)[0].ends_with("but it lost <0.01% of the requests."));
+}
+
+#[test]
+fn equals_cannot_be_told_apart() {
+    assert!(of_queues(&["roomy", "twin"])[0].starts_with("roomy and twin cannot be told apart"));
+    let mut results = simulated(QUEUES);
+    results.results.truncate(2);
+    *results.results[1].metrics["latency_p99_s"].value.as_mut().unwrap() *= 1.02;
+    for (low, expected) in [(-1e-3, "roomy and twin cannot"), (1e-4, "roomy did best")] {
+        let paired = &mut results.differences[0].metrics["latency_p99_s"];
+        (paired.ci_low, paired.ci_high) = (Some(low), Some(3e-3));
+        assert!(finding(&results)[0].starts_with(expected));
+    }
+    // Without pairs, a gap well inside the two intervals decides nothing.
+    results.differences.clear();
+    assert!(finding(&results)[0].starts_with("roomy and twin cannot"));
+}
+
+#[test]
+fn unsound_figures_are_not_ranked_or_are_flagged() {
+    assert!(of_queues(&["roomy", "small"]).contains(&"Not ranked: small (overloaded).".to_owned()));
+    assert!(of_queues(&["small"]).join(" ").contains("could not keep up"));
+    let mut results = simulated(MEMORY_BUDGET);
+    results.results[2].valid = false;
+    assert!(finding(&results)[0].starts_with("one-at-a-time did best"));
+    results.results.iter_mut().for_each(|row| row.counts.completed = 0);
+    assert_eq!(finding(&results), ["No request completed."]);
+}
+
+#[test]
+fn a_measurement_is_held_against_its_simulation() {
+    assert!(finding(&measured()).last().unwrap().ends_with("(a gap of +10.0%)."));
+}
