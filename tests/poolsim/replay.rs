@@ -24,7 +24,7 @@ fn real_runs_of_every_layout_are_recorded() {
     for layout in [
         "work.io = '5ms'\nstrategy = [{ kind = 'watermark', low = 1, high = 3, batch = 1 }]",
         "stage = [{ name = 'only', work.io = '1ms' }]\nstrategy = [{ kind = 'fixed', size = 2 }]",
-        "work.io = '1ms'\nstrategy = [{ kind = 'job-server' }]",
+        "work.io = '1ms'\nstrategy = [{ kind = 'job-server', max_processes = 2 }]",
     ] {
         let folder = Folder::with(&format!("{requests}{layout}"));
         folder.bench("--on process --out out").output().unwrap();

@@ -45,7 +45,7 @@ const playsPast = (page, past) =>
 
 test("it opens with the finding, and at the worst burst", async (t) => {
   const page = await open(t, crowd, CALM);
-  assert.match(await page.locator("#finding").innerText(), /^watermark .*p99 latency/);
+  assert.match(await page.locator("#finding").innerText(), /^watermark\b.*p99 latency/);
   assert.deepEqual(await page.locator(".player-panel h3 span").allInnerTexts(), ["fixed-10", "watermark", "per-request", "budget"]);
   const opening = await time(page);
   assert(opening > 0.95 && opening < 1.3, `the crowd comes at 1 s, not ${opening}`);

@@ -120,7 +120,7 @@ fn add_dial(panel: &mut Panel, stage: &str, dial: &DialTrack) {
     let highest = marks().max().unwrap_or(peak(&dial.level)).max(1);
     let low = dial.level.values().min().unwrap_or(0).clamp(-highest / 2, 0);
     let high =
-        peak(&dial.level).clamp(highest.saturating_add(highest / 4), highest.saturating_mul(2));
+        peak(&dial.level).clamp(highest.saturating_add(highest / 4), highest.saturating_mul(6));
     let name = shortened(&plain(format!("{stage} {}", dial.name).trim()), 36).replace("{}", "{ }");
     let reading = Some(panel.reading(&dial.level, |level| dial.unit.format(level)));
     let (at, text) = ([0.0, panel.height + LINE / 2.0], format!("{name}: {{}}"));
