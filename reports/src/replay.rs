@@ -10,7 +10,7 @@ mod theme;
 pub use self::gif::{GifOptions, gif};
 
 use poolsim_model::Results;
-use poolsim_model::replay::{Recording, State};
+use poolsim_model::replay::{Recording, Stage, State};
 use poolsim_model::results::Row;
 use poolsim_model::time::{SECOND, seconds};
 use poolsim_model::units::{format_count, format_duration};
@@ -56,7 +56,7 @@ fn film(results: &Results, only: &[String]) -> Option<Film> {
         let is_in_step = takes.first().is_none_or(|it| it.recording.start_ns == recording.start_ns);
         if is_in_step && takes.len() < MOST_PANELS {
             let (name, method) = (name.clone(), method(row.backend));
-            takes.push(Take { name, method, recording: recording.clone() });
+            takes.push(Take { name, method, recording: with_ending(recording, row) });
         }
     }
     let (tick_ns, end) = common_time(&mut takes)?;
@@ -99,6 +99,17 @@ fn film(results: &Results, only: &[String]) -> Option<Film> {
         note,
         panels,
     })
+}
+
+/// Says so if the run was stopped with work in hand, which would otherwise seem to go on for ever.
+fn with_ending(recording: &Recording, row: &Row) -> Recording {
+    let (mut recording, end) = (recording.clone(), recording.end);
+    let has_work = |stage: &Stage| stage.queue.at(end) > 0 || stage.counts[0].at(end) > 0;
+    if !row.valid && !recording.is_cut && recording.stages.iter().any(has_work) {
+        recording.captions.0.extend([end, recording.texts.len() as i64]);
+        recording.texts.push("the run was stopped here".to_owned());
+    }
+    recording
 }
 
 /// Gives all takes one tick and one end, which it returns. None is shown past where it was cut.

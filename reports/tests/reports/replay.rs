@@ -27,6 +27,14 @@ fn only_recordings_of_the_same_time_stand_side_by_side() {
 }
 
 #[test]
+fn a_run_that_was_stopped_says_so() {
+    let mut results = recorded(MEMORY_BUDGET);
+    results.results.iter_mut().for_each(|row| row.valid = false);
+    results.results[0].replay.as_mut().unwrap().end /= 2;
+    assert_eq!(replay(&results).unwrap().matches("the run was stopped here").count(), 1);
+}
+
+#[test]
 fn a_large_pool_is_drawn_as_counts() {
     let film = film(&recorded(&CLASSES.replace("size = 50", "size = 5000")));
     let sprites = film["panels"][0]["sprites"].as_array().unwrap();
