@@ -7,6 +7,7 @@ mod check;
 mod ctl;
 mod failure;
 mod files;
+mod gif;
 mod new;
 mod output;
 mod run;
@@ -44,6 +45,7 @@ impl Command {
             Self::Sweep(arguments) => return sweep::sweep(&arguments, exits_at_once),
             Self::Tune(arguments) => return tune::tune(&arguments),
             Self::Report { files, output } => report(&files, &output)?,
+            Self::Gif(arguments) => gif::gif(arguments)?,
             Self::Ctl(arguments) => ctl::ctl(&arguments)?,
             Self::List => list()?,
             Self::Check(scenario) => check::check(&scenario)?,

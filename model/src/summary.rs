@@ -18,6 +18,7 @@ use self::stages::StageSummary;
 use crate::core::Stop;
 use crate::layout::GroupRecord;
 use crate::recorder::Record;
+use crate::replay::Recording;
 use crate::results::{Backend, ClassRow, Counts, Difference, Metrics, Row, ServerRow, Timeline};
 use crate::theory;
 use crate::time::seconds;
@@ -39,6 +40,8 @@ pub struct Summary {
     stop: Option<Stop>,
     /// Empty unless replication 0 is among them.
     timeline: Timeline,
+    /// Of the first replication, if its trial asked for it.
+    pub(crate) replay: Option<Box<Recording>>,
 }
 
 impl Summary {
@@ -57,6 +60,7 @@ impl Summary {
                 .map(|it| StageSummary::of(it, &record, replication == 0))
                 .collect(),
             servers: Vec::new(),
+            replay: None,
             growing: usize::from(diagnosis::keeps_growing(trial, &record)),
             timeline: if replication == 0 {
                 figures::timeline(trial, &record)
@@ -94,6 +98,11 @@ impl Summary {
 
     pub(crate) fn set_server(&mut self, server: ServerRow) {
         self.servers = vec![server];
+    }
+
+    /// The recording of the first replication, if its trial asked for one.
+    pub fn into_replay(self) -> Option<Recording> {
+        self.replay.map(|recording| *recording)
     }
 
     /// Why the first replication to be cut short was.
@@ -184,6 +193,7 @@ impl Summary {
             job_server: ServerRow::of_all(&self.servers),
             latency_curve: self.all.latency_curve(),
             timeline: self.timeline.clone(),
+            replay: self.replay.as_deref().cloned(),
         }
     }
 }

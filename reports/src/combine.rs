@@ -7,7 +7,7 @@ use poolsim_model::{InputError, Results};
 use serde_json::json;
 
 /// The scenario keys that decide which requests there are and which of them count.
-const WORKLOAD_KEYS: [&str; 8] =
+pub const WORKLOAD_KEYS: [&str; 8] =
     ["arrivals", "work", "class", "duration", "requests", "warmup", "seed", "inputs"];
 
 /// Makes one result of labelled ones. Shards give their whole sweep, whatever their order. Other

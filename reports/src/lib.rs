@@ -1,5 +1,5 @@
 //! Everything that poolsim writes about [`Results`]: the terminal report, CSV, JSON, charts and
-//! the HTML page. `docs/charts.md` is the reference.
+//! the HTML page. `docs/report.md` and `docs/charts.md` are the reference.
 //!
 //! All of it is rendered in memory. Results may come from a user's file, so nothing here relies on
 //! their being complete or consistent, and their text is never taken for markup.
@@ -16,6 +16,7 @@
 //! # Ok::<(), poolsim_model::InputError>(())
 //! ```
 
+pub mod assets;
 mod bounds;
 mod charts;
 mod combine;
@@ -23,8 +24,10 @@ mod entry;
 mod json;
 mod page;
 mod quantity;
+mod replay;
 mod report;
 mod request_csv;
+mod stages_csv;
 mod summary_csv;
 mod sweep;
 mod terminal;
@@ -37,14 +40,14 @@ pub use charts::{Chart, ChartError, WorkerCounts, charts, workers_chart};
 pub use combine::{combine, merge};
 pub use json::json;
 pub use page::page;
+pub use replay::{GifOptions, gif, replay};
+pub use report::finding;
 pub use report::sweep_remarks;
 pub use request_csv::RequestCsv;
 pub use summary_csv::summary_csv;
-pub use sweep::sweep_finding;
 pub use terminal::{status, table};
-pub use tuning::recommendation;
 
-/// The name and contents of each file of a run: `results.json`, `summary.csv`, each chart as SVG
+/// The name and contents of each file of a run: `results.json`, `summary.csv`, any `stages.csv`, each chart as SVG
 /// and PNG, and `report.html`. No name holds text from the results.
 pub fn files(results: &Results) -> Result<Vec<(String, Vec<u8>)>, ChartError> {
     // A sweep's data files take as long as its charts.
@@ -56,6 +59,9 @@ pub fn files(results: &Results) -> Result<Vec<(String, Vec<u8>)>, ChartError> {
         ("results.json".to_owned(), json.into_bytes()),
         ("summary.csv".to_owned(), csv.into_bytes()),
     ];
+    files.extend(
+        stages_csv::stages_csv(results).map(|csv| ("stages.csv".to_owned(), csv.into_bytes())),
+    );
     for Chart { name, svg, png, .. } in charts {
         files.push((format!("{name}.svg"), svg.into_bytes()));
         files.push((format!("{name}.png"), png));

@@ -34,10 +34,8 @@ pub fn summary_csv(results: &Results) -> String {
     let varied = results.sweep.as_ref().map_or_else(Vec::new, |it| varied_columns(&it.vary));
     let names: IndexSet<&String> = lines().flat_map(|part| part.metrics.keys()).collect();
     let count_names = fields(Counts::default()).into_iter().map(|(name, _)| name);
-    let metric_names =
-        names.iter().flat_map(|name| ["", "_ci_low", "_ci_high"].map(|end| format!("{name}{end}")));
     let identity_names = varied.iter().map(|it| it.name.clone()).chain(IDENTITY.map(String::from));
-    let header = identity_names.chain(count_names).chain(metric_names);
+    let header = identity_names.chain(count_names).chain(estimate_names(&names));
 
     let records = lines().map(|Part { row, class, counts, metrics }| {
         let identity: [Value; IDENTITY.len()] = [
@@ -52,14 +50,33 @@ pub fn summary_csv(results: &Results) -> String {
             json!(row.overloaded),
             json!(row.limited_by),
         ];
-        let estimates = names.iter().flat_map(|&name| {
-            let estimate = metrics.get(name).copied().unwrap_or_default();
-            [estimate.value, estimate.ci_low, estimate.ci_high].map(Value::from)
-        });
+        let estimates = estimate_cells(&names, metrics);
         let values = varied.iter().map(|column| column.value(row));
         values.chain(identity).chain(fields(counts).into_values()).chain(estimates).collect()
     });
+    write(header, records)
+}
 
+/// Three columns for each metric: its value, and the ends of its interval.
+pub fn estimate_names<'a>(names: &'a IndexSet<&String>) -> impl Iterator<Item = String> + 'a {
+    names.iter().flat_map(|name| ["", "_ci_low", "_ci_high"].map(|end| format!("{name}{end}")))
+}
+
+pub fn estimate_cells<'a>(
+    names: &'a IndexSet<&String>,
+    metrics: &'a Metrics,
+) -> impl Iterator<Item = Value> + 'a {
+    names.iter().flat_map(|&name| {
+        let estimate = metrics.get(name).copied().unwrap_or_default();
+        [estimate.value, estimate.ci_low, estimate.ci_high].map(Value::from)
+    })
+}
+
+/// A CSV file whose text cells stay text in a spreadsheet.
+pub fn write(
+    header: impl Iterator<Item = String>,
+    records: impl Iterator<Item = Vec<Value>>,
+) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
     for record in [header.map(Value::from).collect::<Vec<_>>()].into_iter().chain(records) {
         writer.write_record(record.iter().map(cell)).expect("all records have the header's length");

@@ -2,8 +2,6 @@
 
 mod finding;
 
-pub use finding::sweep_finding;
-
 use std::collections::HashMap;
 
 use indexmap::IndexSet;

@@ -18,6 +18,7 @@ mod experiment;
 mod layout;
 mod precision;
 mod processors;
+mod replay;
 mod sweep;
 mod tune;
 mod warmup;
@@ -25,6 +26,7 @@ mod workers;
 
 pub use engine::replicate;
 pub use experiment::{Options, Sink, simulate, simulate_trial, simulate_with};
+pub use replay::add_replays;
 pub use sweep::{Adjust, Sweep, SweepOptions};
 pub use tune::{Goal, TuneOptions, TuneProgress, tune};
 pub use warmup::with_warmup;

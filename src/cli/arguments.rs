@@ -54,6 +54,11 @@ Examples:
         #[command(flatten)]
         output: OutputArguments,
     },
+    /// Export the replay of saved results as an animated GIF
+    #[command(
+        after_help = "Example:\n  poolsim gif results/flash-crowd-001 --only fixed-10,watermark --to 3s"
+    )]
+    Gif(super::gif::GifArguments),
     /// Look at a running job server, or give it a command
     #[command(after_help = "\
 Examples:

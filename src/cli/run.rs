@@ -35,7 +35,10 @@ pub fn run(common: &Common) -> Outcome<()> {
             bar.inc(1);
         }),
     };
-    let results = poolsim::simulate_with(&scenario, options);
+    let mut results = poolsim::simulate_with(&scenario, options);
+    if output.writes_files() {
+        poolsim::add_replays(&mut results, &scenario);
+    }
     bar.finish_and_clear();
     output.deliver(&results).and(requests.map_or(Ok(()), RequestFile::save))
 }

@@ -58,6 +58,6 @@ pub fn tune(arguments: &TuneArguments) -> Outcome<Exit> {
     if results.tuning.as_ref().is_some_and(|tuning| tuning.best.is_some()) {
         return Ok(Exit::Done);
     }
-    poolsim::reports::recommendation(&results).into_iter().for_each(say);
+    poolsim::reports::finding(&results).into_iter().for_each(say);
     Ok(Exit::NotValid)
 }

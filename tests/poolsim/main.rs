@@ -12,6 +12,7 @@ mod output;
 mod own_server;
 mod pipelines;
 mod real_work;
+mod replay;
 mod support;
 mod sweep;
 mod tune;

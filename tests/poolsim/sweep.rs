@@ -223,7 +223,7 @@ fn dropping_load_never_wins() {
     let results = swept(POOLS, &["strategy.bounded.queue.capacity=0..2"]);
     let p99 = |row: usize| results.results[row].value("latency_p99_s");
     assert!(p99(1) < p99(0), "the pool that drops requests looks quicker");
-    let finding = reports::sweep_finding(&results).join(" ");
+    let finding = reports::finding(&results).join(" ");
     for part in [
         "is that of open: ",
         "open has the lowest p99 latency at 3",
@@ -238,7 +238,7 @@ fn dropping_load_never_wins() {
 
 #[test]
 fn a_key_without_effect_is_pointed_out() {
-    let finding = reports::sweep_finding(&swept(POOLS, &["machine.paging_cost=1,2"]));
+    let finding = reports::finding(&swept(POOLS, &["machine.paging_cost=1,2"]));
     assert!(finding[0].starts_with("machine.paging_cost changes no figure"), "{finding:?}");
 }
 

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::{Add, Sub};
 
-use super::{Decision, Placement, Strategy};
+use super::{Act, Decision, Dial, Placement, Strategy};
 use crate::pool::PoolState;
+use crate::replay::Unit;
 use crate::results::Resource;
 use crate::time::Nanos;
 use crate::trial::Trial;
@@ -186,6 +187,34 @@ impl Strategy for Budget {
         } else {
             Resource::Memory
         }
+    }
+
+    fn explain(&self, act: Act, pool: &PoolState) -> Option<String> {
+        // The budget that is most used up stands for both.
+        let used = |dial: &Dial| dial.level as f64 / dial.marks[0].1 as f64;
+        let fullest = self.dials(pool).into_iter().max_by(|a, b| used(a).total_cmp(&used(b)))?;
+        let [level, limit] = [fullest.level, fullest.marks[0].1].map(|it| fullest.unit.format(it));
+        let used = format!("{} {level} of {limit}", fullest.name);
+        Some(match act {
+            Act::Place(Placement::Queue) if pool.queued() > 0 => {
+                format!("{used}, {} waiting", pool.queued())
+            }
+            Act::Place(Placement::Queue) => format!("{used}, no room"),
+            Act::Decide(Decision::RetireIdle(_)) => {
+                format!("{used}, no room for {} idle", pool.idle())
+            }
+            _ => format!("{used} with it"),
+        })
+    }
+
+    fn dials(&self, _: &PoolState) -> Vec<Dial> {
+        let dial = |name, unit, level: u64, limit: u64| {
+            let marks = vec![("budget", i64::try_from(limit).ok()?)];
+            Some(Dial { name, unit, level: level as i64, marks })
+        };
+        let cores = dial("CPUs", Unit::Cores, self.admitted.cores, self.limit.cores);
+        let memory = dial("memory", Unit::Bytes, self.admitted.memory, self.limit.memory);
+        cores.into_iter().chain(memory).collect()
     }
 }
 

@@ -49,8 +49,7 @@ fn figure(entry: &Entry<'_>, number: usize) -> Option<Figure> {
         vec![Mark::Area(smooth(&stage.timeline.queue, step_s), MUTED)]
     };
     let panels_of = |place: usize| {
-        let draws: [(&str, Draw<'_>); 2] =
-            [("workers", &workers), ("queue", &queue)];
+        let draws: [(&str, Draw<'_>); 2] = [("workers", &workers), ("queue", &queue)];
         let of_measure = |(measure, draw): (&str, Draw<'_>)| {
             let all: Vec<_> =
                 rows.iter().map(|row| draw(&row.stages[place], row.timeline.step_s)).collect();

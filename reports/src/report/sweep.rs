@@ -45,10 +45,15 @@ impl Report {
         let mut intro = intro::sentences(results, &entries);
         intro.push(extent(survey));
         let mut remarks = remarks(results, survey).to_vec();
-        remarks.push(("What the sweep found", survey.finding(&results.differences)));
         remarks.retain(|(_, sentences)| !sentences.is_empty());
         let intro = intro.iter().map(|line| plain(line).into_owned()).collect();
-        Self { title: plain(results.name()).into_owned(), intro, tables, remarks }
+        Self {
+            title: plain(results.name()).into_owned(),
+            finding: super::finding(results),
+            intro,
+            tables,
+            remarks,
+        }
     }
 }
 

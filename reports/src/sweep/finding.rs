@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use poolsim_model::Results;
 use poolsim_model::results::{Backend, Difference};
 use poolsim_model::units::format_counted;
 
@@ -14,13 +13,8 @@ const MOST_NAMED: usize = 4;
 /// Figures within this factor of each other count as about the same.
 const ABOUT: f64 = 1.1;
 
-/// A few sentences on what a sweep found, safe to print. Empty unless `results` are a sweep's.
-pub fn sweep_finding(results: &Results) -> Vec<String> {
-    Survey::of(results).map_or_else(Vec::new, |survey| survey.finding(&results.differences))
-}
-
 impl Survey<'_> {
-    /// See [`sweep_finding`].
+    /// A few sentences on what the sweep found.
     pub fn finding(&self, differences: &[Difference]) -> Vec<String> {
         let mut idle = self.moving_keys();
         idle.retain(|key| {

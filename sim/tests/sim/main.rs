@@ -18,6 +18,7 @@ mod mixed;
 mod pipelines;
 mod pool;
 mod references;
+mod replay;
 mod reproducibility;
 mod server_reference;
 mod servers;
