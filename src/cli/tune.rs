@@ -18,7 +18,7 @@ Examples:
   poolsim tune flash-crowd --target \"p99<=250ms\"
   poolsim tune site.toml --target \"p95<=1s\" --target \"rejected<=0.1%\" --cost memory_peak
 
-No request may be lost unless a target allows it. Exits with 3 if no strategy can meet the targets."
+A lost request misses the latency target, unless a target allows loss. Exits with 3 if no strategy can meet the targets."
 )]
 pub struct TuneArguments {
     /// A limit to meet, in quotes: "p99<=250ms", "rejected<=0.1%", "memory_peak<=2GiB". Repeatable

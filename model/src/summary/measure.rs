@@ -78,6 +78,30 @@ impl Measure {
         }
     }
 
+    /// For a percentile of latency, that of all requests if each that was lost is slower than any.
+    /// It has no value if the lost ones reach down to it.
+    pub fn with_losses_as_slow(&self, summary: &Summary) -> Option<Estimate> {
+        let share = percentile(&self.name)?;
+        let lost = summary.all.metric("lost_share")?;
+        let at = |lost: Option<f64>| {
+            let among_completed = Some(share / (1.0 - lost?)).filter(|&it| it <= 1.0)?;
+            summary.all.latency_percentile(among_completed)
+        };
+        let estimate = at(lost.value).unwrap_or_default();
+        Some(match lost.ci_high.filter(|&most| Some(most) > lost.value) {
+            None => estimate,
+            Some(most) => match at(Some(most)) {
+                Some(worst) => Estimate { ci_high: worst.ci_high, ..estimate },
+                None => Estimate::default(),
+            },
+        })
+    }
+
+    /// Whether it is a percentile of latency.
+    pub fn is_percentile(&self) -> bool {
+        percentile(&self.name).is_some()
+    }
+
     /// [`Self::of`], except that a peak is that of the worst replication, with no interval.
     pub fn at_worst(&self, summary: &Summary) -> Estimate {
         if !self.is_peak() {

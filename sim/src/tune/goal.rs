@@ -17,6 +17,8 @@ pub struct Goal {
     pub(super) targets: Vec<Target>,
     /// No loss of each kind that no target allows.
     pub(super) implied: Vec<Target>,
+    /// Whether, in place of those, a lost request counts against the targets on percentiles.
+    pub(super) counts_losses_as_slow: bool,
     cost: Option<Measure>,
 }
 
@@ -45,10 +47,20 @@ impl Goal {
         };
         let is_allowed =
             |loss: &str| targets.iter().any(|it| [loss, "lost"].contains(&it.measure.name()));
-        let forbidden = LOSSES.into_iter().filter(|loss| !is_allowed(loss));
+        // A single lost request misses a limit on the mean or the maximum, or on a wait.
+        let on_time = || {
+            targets.iter().filter(|it| {
+                it.measure.metric().ends_with("_s") && it.measure.name() != "throughput"
+            })
+        };
+        let counts_losses_as_slow = !LOSSES.into_iter().any(is_allowed)
+            && on_time().next().is_some()
+            && on_time().all(|it| it.measure.is_percentile());
+        let forbidden =
+            LOSSES.into_iter().filter(|loss| !is_allowed(loss) && !counts_losses_as_slow);
         let implied =
             forbidden.map(|loss| format!("{loss}<=0").parse()).collect::<Result<_, _>>()?;
-        Ok(Self { targets, implied, cost: cost.map(read_cost).transpose()? })
+        Ok(Self { targets, implied, counts_losses_as_slow, cost: cost.map(read_cost).transpose()? })
     }
 
     /// The stated targets, then the implied.

@@ -113,9 +113,20 @@ impl<'a> Judge<'a> {
             is_lost: !summary.is_valid(),
         };
         for target in self.goal.all() {
-            let estimate = target.measure.at_worst(summary);
+            let lost = summary.counts().lost_share();
+            let with_losses = (self.goal.counts_losses_as_slow && lost > 0.0)
+                .then(|| target.measure.with_losses_as_slow(summary))
+                .flatten();
+            let estimate = with_losses.unwrap_or_else(|| target.measure.at_worst(summary));
             let check = target.check(&estimate);
-            let beyond = shortfall(target, estimate.value);
+            let beyond = match with_losses.map(|it| it.value) {
+                // Too many are lost. The search is led to where fewer are.
+                Some(None) => {
+                    0.01 + (100.0 * lost).ln_1p()
+                        + shortfall(target, target.measure.of(summary).value)
+                }
+                _ => shortfall(target, estimate.value),
+            };
             verdict.shortfall += beyond;
             verdict.service_shortfall += if is_on_resources(target) { 0.0 } else { beyond };
             verdict.meets &= check.met;

@@ -67,6 +67,13 @@ pub(super) fn of(
         None => "the work alone is too slow, though hardly any request waits",
     };
     match missed.into_iter().find(|target| judge.goal.implied.contains(target)) {
+        None if judge.goal.counts_losses_as_slow
+            && verdict.checks.iter().any(|it| it.value.is_none()) =>
+        {
+            format!(
+                "{cause}; too many requests are lost, which only a target such as \"lost<=5%\" allows"
+            )
+        }
         None => cause.to_owned(),
         Some(loss) => format!(
             "{cause}; requests are lost, which only a target such as \"{}<=1%\" allows",

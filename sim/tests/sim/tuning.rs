@@ -88,6 +88,9 @@ fn loss_counts_against_a_setting_unless_a_target_allows_that_kind() {
     let size = |targets| answer(&fixed(9), &settings, targets).outcome().settings["size"].clone();
     // Each worker takes every fifth request.
     assert_eq!(size("p99<=50ms"), 5);
+    // With four, a fifth are lost, and each of those misses the target.
+    assert_eq!((size("p75<=50ms"), size("p85<=50ms")), (4.into(), 5.into()));
+    assert_eq!(size("p75<=50ms, mean<=50ms"), 5);
     assert_eq!(size("p99<=50ms, timed_out<=50%"), 5);
     assert_eq!(size("p99<=50ms, rejected<=21%"), 4);
     assert_eq!(size("p95<=50ms, lost<=41%"), 3);
