@@ -2,6 +2,8 @@
 
 use poolsim_model::scenario::{Files, Source};
 
+use crate::lessons::{self, Lesson};
+
 /// A scenario from the `scenarios` folder.
 #[derive(Debug, Clone, Copy)]
 pub struct Builtin {
@@ -23,7 +25,7 @@ macro_rules! builtin {
     };
 }
 
-/// All of them, in the order in which they are best read.
+/// All but the lessons, in the order in which they are best read.
 pub const ALL: [Builtin; 10] = [
     builtin!("flash-crowd"),
     builtin!("memory-budget"),
@@ -37,14 +39,18 @@ pub const ALL: [Builtin; 10] = [
     builtin!("starter"),
 ];
 
-/// The one with this name.
-pub fn find(name: &str) -> Option<Builtin> {
-    ALL.into_iter().find(|builtin| builtin.name == name)
+fn with_lessons() -> impl Iterator<Item = Builtin> {
+    ALL.into_iter().chain(lessons::ALL.iter().map(Lesson::scenario))
 }
 
-/// Their names.
-pub fn names() -> [&'static str; ALL.len()] {
-    ALL.map(|builtin| builtin.name)
+/// The one with this name, which may be a lesson's.
+pub fn find(name: &str) -> Option<Builtin> {
+    with_lessons().find(|builtin| builtin.name == name)
+}
+
+/// Their names, and the lessons'.
+pub fn names() -> Vec<&'static str> {
+    with_lessons().map(|builtin| builtin.name).collect()
 }
 
 impl Builtin {

@@ -19,7 +19,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use poolsim::{Results, builtin};
+use poolsim::{Results, builtin, lessons};
 use signal_hook::consts::SIGINT;
 
 use self::arguments::{Command, OutputArguments};
@@ -68,6 +68,10 @@ fn list() -> Outcome<()> {
     for builtin in builtin::ALL {
         let description = builtin.source().load(&[])?.description.unwrap_or_default();
         listing += &format!("{:<16} {description}\n", builtin.name);
+    }
+    listing += "\nLessons, in order:\n";
+    for lesson in lessons::ALL {
+        listing += &format!("{:<16} {}\n", lesson.name, lesson.title());
     }
     print(&listing)
 }

@@ -17,6 +17,7 @@
 mod bench;
 pub mod builtin;
 pub mod job_server;
+pub mod lessons;
 
 pub use bench::{Bench, BenchOptions, BenchProgress};
 pub use poolsim_bench_harness::{Error, Progress, Work, calibrate};
