@@ -17,17 +17,28 @@ pub struct Lesson {
 }
 
 macro_rules! lesson {
-    ($name:literal $(, $file:literal)*) => {
+    ($name:literal $(, $file:literal = $path:literal)*) => {
         Lesson {
             name: $name,
             markdown: include_str!(concat!("../scenarios/lessons/", $name, ".md")),
-            files: &[$(($file, include_str!(concat!("../scenarios/lessons/", $file)))),*],
+            files: &[$(($file, include_str!($path))),*],
         }
     };
 }
 
 /// All of them, in the order of the course.
-pub const ALL: [Lesson; 2] = [lesson!("knee"), lesson!("own-or-shared")];
+pub const ALL: [Lesson; 10] = [
+    lesson!("knee"),
+    lesson!("bursts"),
+    lesson!("spawn-cost"),
+    lesson!("flapping"),
+    lesson!("more-is-slower"),
+    lesson!("open-or-closed"),
+    lesson!("retries"),
+    lesson!("batching"),
+    lesson!("own-or-shared"),
+    lesson!("truth", "trace.csv" = "../recordings/spikes/trace.csv"),
+];
 
 /// The one with this name.
 pub fn find(name: &str) -> Option<Lesson> {
@@ -60,7 +71,8 @@ impl Lesson {
         self.section_html("Why")
     }
 
-    /// What to try next, as HTML. Each change is a `<code>` of one or more `--set KEY=VALUE`.
+    /// What to try next, as HTML. Each change is a `<code>` of one or more `--set KEY=VALUE`, with
+    /// single quotes where a shell needs them.
     pub fn try_html(&self) -> String {
         self.section_html("Try")
     }

@@ -7,6 +7,7 @@ mod commands;
 mod control;
 mod drivers;
 mod faults;
+mod lessons;
 mod logs;
 mod output;
 mod own_server;
