@@ -18,6 +18,7 @@ mod bench;
 pub mod builtin;
 pub mod job_server;
 pub mod lessons;
+pub mod sweep;
 
 pub use bench::{Bench, BenchOptions, BenchProgress};
 pub use poolsim_bench_harness::{Error, Progress, Work, calibrate};
@@ -27,6 +28,7 @@ pub use poolsim_model::scenario::WorkerKind;
 pub use poolsim_model::workload::Request;
 pub use poolsim_model::{InputError, Results, Scenario, Trial, pool, results, strategy, time};
 pub use poolsim_reports as reports;
+pub use poolsim_sim::{Goal, TuneOptions, TuneProgress, tune};
 pub use poolsim_sim::{Options as SimOptions, simulate, simulate_with};
 
 use std::path::Path;
@@ -36,15 +38,19 @@ use poolsim_model::scenario::{Source, choices};
 /// Reads a scenario file, or else the built-in scenario of that name. Each of `overrides` is a
 /// `KEY=VALUE`, as for `--set`.
 pub fn load(file_or_name: impl AsRef<Path>, overrides: &[String]) -> Result<Scenario, InputError> {
+    source(file_or_name)?.load(overrides)
+}
+
+/// The text of a scenario file, or else of the built-in scenario of that name.
+pub fn source(file_or_name: impl AsRef<Path>) -> Result<Source, InputError> {
     let path = file_or_name.as_ref();
     let name = path.to_string_lossy();
-    let source = match builtin::find(&name) {
+    Ok(match builtin::find(&name) {
         Some(builtin) if !path.is_file() => builtin.source(),
         _ if path.exists() || name.contains(['/', '.']) => Source::open(path)?,
         _ => {
             let cause = format!("`{name}` is neither a file nor a built-in scenario");
             return Err(InputError::new(cause).remedy(choices(&name, &builtin::names())));
         }
-    };
-    source.load(overrides)
+    })
 }

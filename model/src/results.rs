@@ -1,8 +1,10 @@
 //! The contents of `results.json`. `docs/results.md` is the reference.
 
 mod layouts;
+mod tuning;
 
 pub use layouts::{ServerRow, StageRow, StageTimeline};
+pub use tuning::{Check, Recommendation, Standing, Tuning};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -36,7 +38,13 @@ pub struct Results {
     /// The measured costs that the simulated rows used.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub calibration: Option<Calibration>,
-    /// Ordered by strategy, then worker kind, the simulated row before the real one.
+    /// What `tune` was asked and what it recommends. The rows then have the tuned settings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<Tuning>,
+    /// What was varied, if these are a sweep's results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sweep: Option<crate::sweep::Outline>,
+    /// Ordered by point, then strategy, then worker kind, the simulated row before the real one.
     pub results: Vec<Row>,
     /// Strategies compared on the same requests.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -58,6 +66,9 @@ pub struct Row {
     pub point: Map<String, Value>,
     /// How many replications, or real runs, the figures cover.
     pub replications: u32,
+    /// The warm-up that `warmup = "auto"` chose.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warmup_s: Option<f64>,
     /// False if a run was cut short or a measurement was disturbed. `warnings` says why.
     pub valid: bool,
     /// Whether the backlog grows without bound, so that latencies only reflect the run's length.
@@ -227,6 +238,9 @@ pub struct Difference {
     pub backend: Backend,
     /// The worker kind of both.
     pub worker_kind: WorkerKind,
+    /// The point of both, in a sweep.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub point: Map<String, Value>,
     /// Mean differences. An interval that holds 0 means that the two cannot be told apart.
     pub metrics: Metrics,
 }
@@ -262,7 +276,9 @@ impl Results {
                 .chain(calibration.and_then(Calibration::doubt))
                 .collect(),
             host: None,
+            tuning: None,
             calibration: calibration.cloned(),
+            sweep: None,
             results: Vec::new(),
             differences: Vec::new(),
         }

@@ -7,11 +7,13 @@ mod latency;
 mod measured;
 mod stages;
 mod status;
+mod sweep;
 mod table;
 
 use indexmap::IndexMap;
 use poolsim_model::Results;
 
+pub use self::sweep::sweep_remarks;
 pub use self::table::{Column, Table};
 use crate::entry::{Entry, entries, method};
 use crate::text::plain;
@@ -28,6 +30,9 @@ pub struct Report {
 
 impl Report {
     pub fn of(results: &Results) -> Self {
+        if let Some(survey) = crate::sweep::Survey::of(results) {
+            return Self::of_sweep(results, &survey);
+        }
         let entries = entries(results);
         let mut tables = vec![
             latency::main(&entries),
@@ -39,6 +44,7 @@ impl Report {
         tables.extend(stages::tables(&entries));
         tables.extend(differences::tables(results, &entries));
         tables.extend([measured::against_simulated(&entries), measured::costs(&entries)]);
+        tables.splice(..0, crate::tuning::tables(results));
         tables.retain(Table::has_figures);
         table::explain_rough_percentiles(&mut tables);
 
@@ -48,7 +54,8 @@ impl Report {
         remarks.retain(|(_, sentences)| !sentences.is_empty());
         Self {
             title: plain(results.name()).into_owned(),
-            intro: safe(&intro::sentences(results, &entries)),
+            intro: [safe(&intro::sentences(results, &entries)), crate::recommendation(results)]
+                .concat(),
             tables,
             remarks,
         }

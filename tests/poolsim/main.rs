@@ -14,3 +14,5 @@ mod own_server;
 mod pipelines;
 mod real_work;
 mod support;
+mod sweep;
+mod tune;

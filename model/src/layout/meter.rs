@@ -11,6 +11,8 @@ pub(super) struct Meter {
     pub busy: Gauge,
     pub blocked: Gauge,
     pub queue: Queued,
+    /// Workers that are told to leave and have not yet.
+    pub dismissed: u32,
     /// Only its counts are kept up.
     pub counts: Sample,
 }
