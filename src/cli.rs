@@ -71,11 +71,11 @@ fn list() -> Outcome<()> {
     let mut listing = String::new();
     for builtin in builtin::ALL {
         let description = builtin.source().load(&[])?.description.unwrap_or_default();
-        listing += &format!("{:<16} {description}\n", builtin.name);
+        listing += &format!("{:<14} {description}\n", builtin.name);
     }
     listing += "\nLessons, in order:\n";
     for lesson in lessons::ALL {
-        listing += &format!("{:<16} {}\n", lesson.name, lesson.title());
+        listing += &format!("{:<14} {}\n", lesson.name, lesson.title());
     }
     print(&listing)
 }
