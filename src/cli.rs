@@ -22,7 +22,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use poolsim::{Results, builtin};
+use poolsim::{Results, builtin, lessons};
 use signal_hook::consts::SIGINT;
 
 use self::arguments::{Command, OutputArguments};
@@ -73,7 +73,11 @@ fn list() -> Outcome<()> {
     let mut listing = String::new();
     for builtin in builtin::ALL {
         let description = builtin.source().load(&[])?.description.unwrap_or_default();
-        listing += &format!("{:<16} {description}\n", builtin.name);
+        listing += &format!("{:<14} {description}\n", builtin.name);
+    }
+    listing += "\nLessons, in order:\n";
+    for lesson in lessons::ALL {
+        listing += &format!("{:<14} {}\n", lesson.name, lesson.title());
     }
     print(&listing)
 }

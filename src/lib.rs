@@ -17,6 +17,7 @@
 mod bench;
 pub mod builtin;
 pub mod job_server;
+pub mod lessons;
 pub mod sweep;
 
 pub use bench::{Bench, BenchOptions, BenchProgress};
