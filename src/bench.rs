@@ -219,6 +219,11 @@ impl<'a> Bench<'a> {
                 break;
             }
         }
+        if self.control.is_some_and(Control::has_had_commands) {
+            let note =
+                "The real server was given commands by `poolsim ctl`, and its simulation was not.";
+            results.notes.push(note.to_owned());
+        }
         let mut sink = self.per_request.take();
         let rows: Vec<_> = (0..)
             .zip(measured)

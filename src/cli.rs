@@ -8,6 +8,7 @@ mod ctl;
 mod failure;
 mod files;
 mod gif;
+mod interrupt;
 mod new;
 mod output;
 mod run;
@@ -19,30 +20,21 @@ pub use arguments::Arguments;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use poolsim::{Results, builtin, lessons};
-use signal_hook::consts::SIGINT;
 
 use self::arguments::{Command, OutputArguments};
 use self::failure::{Exit, Failure, Outcome};
+use self::interrupt::Interrupts;
 use self::output::Output;
 
 impl Command {
     pub fn execute(self) -> Outcome<Exit> {
-        // Ctrl-C exits at once while this is set. `bench` and `sweep` have more to do.
-        let exits_at_once = Arc::new(AtomicBool::new(true));
-        signal_hook::flag::register_conditional_shutdown(
-            SIGINT,
-            Exit::Interrupted as i32,
-            exits_at_once.clone(),
-        )
-        .map_err(Failure::of("handle Ctrl-C"))?;
+        let interrupts = Interrupts::exit_at_once()?;
         match self {
             Self::Run(common) => run::run(&common)?,
-            Self::Bench(arguments) => return bench::bench(&arguments, exits_at_once),
-            Self::Sweep(arguments) => return sweep::sweep(&arguments, exits_at_once),
+            Self::Bench(arguments) => return bench::bench(&arguments, interrupts),
+            Self::Sweep(arguments) => return sweep::sweep(&arguments, interrupts),
             Self::Tune(arguments) => return tune::tune(&arguments),
             Self::Report { files, output } => report(&files, &output)?,
             Self::Gif(arguments) => gif::gif(arguments)?,

@@ -26,7 +26,7 @@ const SERVER_PATIENCE: Duration = Duration::from_secs(1);
 const CLIENT_PATIENCE: Duration = Duration::from_secs(10);
 
 /// A status, or the cause and remedy of a refusal.
-type Reply = Result<Status, String>;
+type Reply = Result<Status, (String, String)>;
 
 /// Holds a name, and answers for whichever job server it is given to.
 pub struct Control {
@@ -49,6 +49,7 @@ struct Desk {
     last: Status,
     /// Commands wait here for a server, if need be.
     commands: VecDeque<Command>,
+    has_had_commands: bool,
     is_stopped: bool,
 }
 
@@ -92,6 +93,11 @@ impl Control {
     /// Whether it has been told to stop.
     pub fn is_stopped(&self) -> bool {
         lock(&self.shared.desk).is_stopped
+    }
+
+    /// Whether it has been given any command.
+    pub fn has_had_commands(&self) -> bool {
+        lock(&self.shared.desk).has_had_commands
     }
 
     pub(crate) fn link<D: Data>(&self, site: &Arc<Site>, settings: Settings) -> Link<'_> {
@@ -155,13 +161,13 @@ impl Shared {
         let mut desk = lock(&self.desk);
         let Some(command) = command else { return Ok(desk.status()) };
         if let Some(server) = &desk.server {
-            command.check(&server.settings).map_err(|error| error.to_string())?;
+            command.check(&server.settings).map_err(InputError::into_words)?;
             server.site.board.bell().ring();
         } else if matches!(command, Command::Processes(_) | Command::Kill(_)) {
-            return Err(
-                "the server has no processes yet; try again once `status` says running".into()
-            );
+            let remedy = "try again once `status` says running";
+            return Err(("the server has no processes yet".into(), remedy.into()));
         }
+        desk.has_had_commands = true;
         desk.is_stopped |= command == Command::Stop;
         desk.commands.push_back(command);
         let is_pending = |desk: &mut Desk| desk.server.is_some() && !desk.commands.is_empty();
@@ -185,7 +191,7 @@ pub fn control(name: &str, command: Option<Command>) -> Result<Option<Status>, E
     use io::ErrorKind::{BrokenPipe, ConnectionRefused, ConnectionReset, UnexpectedEof};
     match ask(&address(name)?) {
         Ok(Ok(status)) => Ok(Some(status)),
-        Ok(Err(refusal)) => Err(InputError::new(refusal).into()),
+        Ok(Err((cause, remedy))) => Err(InputError::new(cause).remedy(remedy).into()),
         Err(error)
             if [ConnectionRefused, ConnectionReset, BrokenPipe, UnexpectedEof]
                 .contains(&error.kind()) =>

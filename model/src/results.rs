@@ -183,7 +183,7 @@ pub enum Resource {
     Dependencies,
     /// A job server's rollup.
     Rollup,
-    /// A job server's distributor, its `max_jobs` or a pause.
+    /// A job server's distributor, its placement, its `max_jobs` or a pause.
     Distribution,
 }
 
@@ -356,7 +356,7 @@ impl Resource {
             Self::IoSlots => "I/O slots",
             Self::Dependencies => "dependencies",
             Self::Rollup => "the rollup",
-            Self::Distribution => "distribution",
+            Self::Distribution => "the distribution of tasks",
         }
     }
 }

@@ -63,7 +63,7 @@ impl<'a> Entry<'a> {
     /// How far a measured metric lies from the simulated one, unless the real run was cut short.
     pub fn gap(&self, metric: &str) -> Option<String> {
         let (simulated, counts) = (self.simulated?, self.row.counts);
-        let is_whole = self.row.valid
+        let is_whole = (self.row.valid && self.row.job_server.is_none())
             || (counts.unfinished == 0 && counts.arrived == simulated.counts.arrived);
         gap(simulated.value(metric), self.row.value(metric)).filter(|_| is_whole)
     }

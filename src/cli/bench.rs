@@ -1,8 +1,7 @@
 //! `poolsim bench`.
 
 use std::cell::Cell;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use poolsim::job_server::Control;
@@ -11,18 +10,17 @@ use poolsim::{Bench, BenchOptions, BenchProgress, InputError, Trial, Work};
 use poolsim_model::layout::Layout;
 use poolsim_model::scenario::Contender;
 use poolsim_model::units::{format_count, format_counted, format_seconds};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::arguments::{BenchArguments, Kind};
 use super::failure::{Exit, Failure, Outcome};
+use super::interrupt::Interrupts;
 use super::output::{Output, RequestFile};
 use super::say;
 
 /// Redraws a second of the live line: few, as the terminal shares processors with the workers.
 const REDRAWS: u8 = 4;
 
-/// While `exits_at_once` is set, Ctrl-C ends the process.
-pub fn bench(arguments: &BenchArguments, exits_at_once: Arc<AtomicBool>) -> Outcome<Exit> {
+pub fn bench(arguments: &BenchArguments, interrupts: Interrupts) -> Outcome<Exit> {
     let common = &arguments.common;
     let (scenario, calibration) = common.load()?;
     poolsim_bench_harness::check_cpus(&scenario.machine)?;
@@ -39,6 +37,11 @@ pub fn bench(arguments: &BenchArguments, exits_at_once: Arc<AtomicBool>) -> Outc
     {
         let error = InputError::new(format!("{} is already in use", folder.display()));
         return Err(error.within("--logs").remedy("name a new or empty folder").into());
+    }
+    let logs = |contender: &Contender| matches!(&contender.layout, Layout::Pipeline(line) if line.plan.stages.iter().any(|it| it.logs));
+    if arguments.logs.is_some() && !scenario.contenders.iter().any(logs) {
+        let error = InputError::new("no stage writes a log").within("--logs");
+        return Err(error.remedy("set log = true in a [[stage]]").into());
     }
     let control = arguments.control.as_deref().map(Control::open).transpose()?;
     let output = Output::reserve(&common.output, None)?;
@@ -65,13 +68,7 @@ pub fn bench(arguments: &BenchArguments, exits_at_once: Arc<AtomicBool>) -> Outc
         bench = bench.controlled_by(control);
     }
 
-    // The first Ctrl-C now sets the flag, which ends the runs. A second finds it set, and exits.
-    exits_at_once.store(false, Ordering::SeqCst);
-    let interrupted = exits_at_once;
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, interrupted.clone())
-            .map_err(Failure::of("handle signals"))?;
-    }
+    let interrupted = interrupts.defer()?;
     let expected = format_seconds(bench.expected_time().as_secs_f64());
     say(format!(
         "Measuring {}, in about {expected}. Ctrl-C keeps the results so far.",

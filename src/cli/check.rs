@@ -1,7 +1,10 @@
 //! `poolsim check`.
 
 use poolsim::time::{SECOND, seconds};
-use poolsim_model::units::{format_bytes, format_number, format_seconds};
+use poolsim_model::layout::Layout;
+use poolsim_model::pipeline::{Stage, StagePlan};
+use poolsim_model::units::{format_bytes, format_counted, format_number, format_seconds};
+use poolsim_model::workload::{Class, Distribution};
 use poolsim_model::{Trial, overload};
 
 use super::arguments::ScenarioArguments;
@@ -27,10 +30,13 @@ pub fn check(arguments: &ScenarioArguments) -> Outcome<()> {
         ),
         false => "at once".to_owned(),
     };
-    let [cpu, io] =
-        [workload.mean(|class| class.cpu.mean()), workload.mean(|class| class.io.mean())]
-            .map(|nanos| format_seconds(nanos / SECOND as f64));
-    let memory = format_bytes(workload.mean(|class| class.memory.mean()));
+    let parts: [fn(&Class) -> f64; 3] =
+        [|it| it.cpu.mean(), |it| it.io.mean(), |it| it.memory.mean()];
+    let mean_work =
+        match scenario.contenders.iter().any(|it| matches!(it.layout, Layout::Pipeline(_))) {
+            true => "each stage's own, below".to_owned(),
+            false => work(parts.map(|part| workload.mean(part))),
+        };
     let unlimited = || "unlimited".to_owned();
     let mut lines = vec![
         format!("{} is a valid scenario.\n", scenario.name),
@@ -38,7 +44,7 @@ pub fn check(arguments: &ScenarioArguments) -> Outcome<()> {
             "Requests      {about}{} {arriving}",
             poolsim_model::units::format_count(requests.round() as u64)
         ),
-        format!("Mean work     {cpu} of CPU, {io} of waiting, {memory}"),
+        format!("Mean work     {mean_work}"),
         format!(
             "Machine       CPUs: {}, memory: {}",
             machine.cpus.map_or_else(unlimited, |cpus| cpus.to_string()),
@@ -61,6 +67,11 @@ pub fn check(arguments: &ScenarioArguments) -> Outcome<()> {
         let settings: Vec<String> =
             contender.settings.iter().map(|(key, value)| format!("{key} = {value}")).collect();
         lines.push(format!("Strategy      {}: {}", contender.name, settings.join(", ")));
+        if let Layout::Pipeline(line) = &contender.layout {
+            lines.extend(
+                line.stages.iter().zip(&line.plan.stages).map(|(it, plan)| stage(it, plan)),
+            );
+        }
         let trial =
             Trial::new(&scenario, contender, contender.workers.kind.unwrap_or_default(), None);
         remarks.extend(
@@ -70,4 +81,31 @@ pub fn check(arguments: &ScenarioArguments) -> Outcome<()> {
     }
     lines.extend(remarks.iter().map(|remark| format!("note: {remark}")));
     print(&(lines.join("\n") + "\n"))
+}
+
+/// Mean nanoseconds of computing and of waiting, and bytes.
+fn work([cpu, io, memory]: [f64; 3]) -> String {
+    let [cpu, io] = [cpu, io].map(|nanos| format_seconds(nanos / SECOND as f64));
+    format!("{cpu} of CPU, {io} of waiting, {}", format_bytes(memory))
+}
+
+fn stage(stage: &Stage, plan: &StagePlan) -> String {
+    let means = |work: &[Distribution; 3]| work.each_ref().map(Distribution::mean);
+    let workers = stage.contender().policy.max_workers();
+    let mut text = format!(
+        "  Stage       {}: {}, each with {} and room for {} {}\n              a message: {}",
+        stage.name,
+        format_counted(plan.lanes.into(), "lane"),
+        workers.map_or("any number of workers".to_owned(), |most| format!(
+            "up to {}",
+            format_counted(most.into(), "worker")
+        )),
+        plan.queue.capacity,
+        if plan.queue.counts_items { "batches" } else { "messages" },
+        work(means(&plan.message_work)),
+    );
+    if means(&plan.batch_work) != [0.0; 3] {
+        text += &format!("\n              a batch: {}", work(means(&plan.batch_work)));
+    }
+    text
 }

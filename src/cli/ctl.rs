@@ -3,6 +3,7 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
+use poolsim::InputError;
 use poolsim::job_server::{Command, State, Status, control};
 
 use super::arguments::{CtlArguments, TableOrJson};
@@ -17,7 +18,10 @@ pub fn ctl(arguments: &CtlArguments) -> Outcome<()> {
     let CtlArguments { name, words, watch, no_wait, format } = arguments;
     let command = match words.join(" ") {
         words if words.is_empty() || words.eq_ignore_ascii_case("status") => None,
-        words => Some(words.parse::<Command>()?),
+        words => Some(words.parse::<Command>().map_err(|error| {
+            let (cause, remedy) = error.into_words();
+            InputError::new(cause).remedy(format!("{remedy}, status"))
+        })?),
     };
     let mut status = control(name, command)?.ok_or_else(|| {
         Failure::Failed(format!(

@@ -6,8 +6,7 @@ mod progress;
 pub use journal::refuse_unfinished;
 
 use std::collections::HashSet;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
@@ -17,12 +16,12 @@ use poolsim::{BenchOptions, BenchProgress, InputError, Results, Scenario};
 use poolsim_model::limits;
 use poolsim_model::sweep::describe;
 use poolsim_model::units::{format_counted, format_seconds};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::journal::{Found, Journal};
 use self::progress::Progress;
 use super::arguments::{Common, Kind, OutputArguments, duration};
 use super::failure::{Exit, Failure, Outcome};
+use super::interrupt::Interrupts;
 use super::output::Output;
 use super::say;
 
@@ -63,8 +62,7 @@ pub struct SweepArguments {
     deadline: Option<Duration>,
 }
 
-/// While `exits_at_once` is set, Ctrl-C ends the process.
-pub fn sweep(arguments: &SweepArguments, exits_at_once: Arc<AtomicBool>) -> Outcome<Exit> {
+pub fn sweep(arguments: &SweepArguments, interrupts: Interrupts) -> Outcome<Exit> {
     let common = &arguments.common;
     if common.per_request.is_some() {
         return Err(InputError::new("a sweep keeps no single requests")
@@ -122,13 +120,7 @@ pub fn sweep(arguments: &SweepArguments, exits_at_once: Arc<AtomicBool>) -> Outc
         resumed => resumed,
     };
 
-    // The first Ctrl-C now sets the flag. A second finds it set, and exits.
-    exits_at_once.store(false, Ordering::SeqCst);
-    let interrupted = exits_at_once;
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, interrupted.clone())
-            .map_err(Failure::of("handle signals"))?;
-    }
+    let interrupted = interrupts.defer()?;
     let progress = Progress::new(points.len(), points.len() + numbers.len(), journal.as_ref());
     let keep = |point: &Point| {
         journal.as_ref().map_or(Ok(()), |journal| journal.add(point)).map(|()| progress.advance())

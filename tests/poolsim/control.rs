@@ -106,7 +106,11 @@ fn processes_and_sleep_change_while_it_runs() {
         status.processes[2].tasks > later.processes[2].tasks && living(status) == 3
     });
     assert!(server.ctl("sleep off").spins.workers && !server.ctl("sleep on").spins.rollup);
-    server.folder.run(&format!("ctl {} processes 4", server.name)).exits(2).says("allow 1 to 3");
+    server
+        .folder
+        .run(&format!("ctl {} processes 4", server.name))
+        .exits(2)
+        .says("help: allow 1 to 3");
     server.ctl("stop");
     assert_eq!(server.finish().last_row().counts.killed, 0);
 }

@@ -208,7 +208,7 @@ impl<W: Words + ?Sized> Management for Foreman<'_, W> {
         office.orders.extend(rung.map(Order::Ring));
     }
 
-    fn lacks(&self, undistributed: u64) -> Resource {
+    fn lacks(&self) -> Resource {
         let in_use = self.memory.get(Word::InUse) as u32;
         let [mut new, mut done, mut idle] = [0; 3];
         for counts in &self.counts[..in_use as usize] {
@@ -219,7 +219,7 @@ impl<W: Words + ?Sized> Management for Foreman<'_, W> {
         }
         match self.memory.mode() {
             Mode::Run if done > new => Resource::Rollup,
-            Mode::Run if idle == 0 || new >= undistributed => Resource::Workers,
+            Mode::Run if idle == 0 => Resource::Workers,
             _ => Resource::Distribution,
         }
     }

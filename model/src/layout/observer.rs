@@ -111,11 +111,6 @@ impl<'a> Observer<'a> {
         self.open_hashes == 0
     }
 
-    /// Requests that wait for the first group.
-    pub fn undistributed(&self) -> u64 {
-        self.meters[0].queue.gauge.level()
-    }
-
     pub fn resident(&self) -> u64 {
         self.resident.level()
     }

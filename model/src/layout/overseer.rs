@@ -51,8 +51,8 @@ pub(crate) trait Management {
         None
     }
     fn obey(&mut self, _: Command, _: &mut Office<'_>) {}
-    /// What waiting requests lack, when this many wait for the first group.
-    fn lacks(&self, _: u64) -> Resource {
+    /// What waiting requests lack.
+    fn lacks(&self) -> Resource {
         Resource::Workers
     }
     fn complete(&self, _summary: &mut Summary, _busy_shares: Vec<f64>) {}
@@ -203,7 +203,7 @@ impl<'a> Overseer<'a> {
                 }
             }
             Some(observer) if observer.recorder.next_reading() <= now => {
-                let lacks = self.management.lacks(observer.undistributed());
+                let lacks = self.management.lacks();
                 observer.read(observer.recorder.next_reading(), load(), lacks);
             }
             _ if self.management.next_timer() <= now => {
@@ -281,7 +281,7 @@ impl<'a> Overseer<'a> {
             }
             is_closed = stop.is_some() || (is_empty && !observer.recorder.awaits_duration());
             if is_closed {
-                observer.close(now, load(), self.management.lacks(observer.undistributed()));
+                observer.close(now, load(), self.management.lacks());
             } else {
                 self.next_timer = self.next_timer.min(observer.recorder.next_reading());
             }

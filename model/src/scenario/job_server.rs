@@ -91,7 +91,7 @@ pub(super) fn read(
     }
     let server = JobServer {
         job_size: section
-            .get("job_size", optional(count(1..=u64::MAX)))?
+            .get("job_size", optional(count(1..=limits::REQUESTS)))?
             .flatten()
             .unwrap_or(u64::MAX),
         distributor_work: role(

@@ -209,6 +209,15 @@ pub(super) fn pipeline(
         }
         draft.join(&mut line, &Section::at(&mut Table::new(), place), base, inputs)?;
     }
+    let fixed_workers = |(stage, plan): (&Stage, &StagePlan)| match stage.contender().policy {
+        Policy::Fixed(fixed) => u64::from(fixed.size) * u64::from(plan.lanes),
+        _ => 0,
+    };
+    let workers: u64 = line.stages.iter().zip(&line.plan.stages).map(fixed_workers).sum();
+    if workers + u64::from(producers.count) > limits::WORKERS.into() {
+        let cause = "the producers and the pools of all lanes come to more than a million workers";
+        return Err(strategy.problem("stage", cause, "lower a pool's `size`, or its `lanes`"));
+    }
     let policy = line.stages[0].contender().policy.clone();
     Ok((Layout::Pipeline(Arc::new(line)), policy))
 }

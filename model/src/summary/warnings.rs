@@ -11,6 +11,9 @@ use crate::units::{format_count, format_counted};
 pub(super) fn overload(trial: &Trial<'_>, summary: &Summary) -> Option<String> {
     let cause = if let Some(cause) = theory::overload(trial) {
         cause
+    } else if matches!(summary.stop, Some(Stop::Commanded | Stop::Failure(_))) {
+        // What had not been served by then says nothing of a steady state.
+        return None;
     } else if matches!(summary.stop, Some(Stop::Backlog | Stop::Workers(limits::WORKERS))) {
         "the backlog reached its limit".to_owned()
     } else if 10 * summary.growing >= 8 * summary.figures.len() {
@@ -33,7 +36,8 @@ pub(super) fn others(trial: &Trial<'_>, summary: &Summary) -> Vec<String> {
                 format!(" Latencies leave out {}.", format_counted(count, "unfinished request"))
             }
         };
-        warnings.push(format!("Cut short: {}.{left_out}", reason(stop)));
+        let how = if *stop == Stop::Commanded { "Ended early" } else { "Cut short" };
+        warnings.push(format!("{how}: {}.{left_out}", reason(stop)));
     } else if counts.arrived == 0 {
         warnings.push(match trial.scenario.warmup {
             0 => "No request arrived. Raise the rate or the duration.".to_owned(),

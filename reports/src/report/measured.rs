@@ -20,7 +20,10 @@ pub fn against_simulated(entries: &[Entry<'_>]) -> Table {
     }
     table
         .figures("throughput\ngap", gap_in("throughput_per_s"))
-        .note("A positive gap means that the measured figure is the higher.")
+        .if_any(
+            |entry| entry.gap("throughput_per_s").or(entry.gap("latency_mean_s")).is_some(),
+            |it| it.note("A positive gap means that the measured figure is the higher."),
+        )
         .finish()
 }
 

@@ -61,7 +61,9 @@ pub(super) fn of(
         Some(Resource::Startup) => "new workers take too long to start",
         Some(Resource::Dependencies) => "tasks wait too long for those that they depend on",
         Some(Resource::Rollup) => "the rollup cannot keep up",
-        Some(Resource::Distribution) => "the distributor, or its `max_jobs`, holds tasks back",
+        Some(Resource::Distribution) => {
+            "the distributor, its `placement` or `max_jobs` holds tasks back"
+        }
         Some(Resource::Workers) => "requests wait for a worker under every setting",
         None if missed.iter().any(|target| target.is_floor()) => "too few requests arrive",
         None => "the work alone is too slow, though hardly any request waits",

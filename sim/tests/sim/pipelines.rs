@@ -230,6 +230,7 @@ fn what_cannot_work_is_refused_with_its_cause() {
     for (keys, cause) in [
         ("stage = [{ batch = 2 }, { batch = 2 }]", "batches into batches"),
         ("stage = [{ batch = 2 }, { lanes = 2 }]", "unpack = true"),
+        ("stage = [{ lanes = 2, pool.size = 500000 }]", "a million workers"),
         ("stage = [{ queue.capacity = 0 }]", "from 1 to"),
         ("stage = [{ name = 'a' }, { name = 'a' }]", "is taken"),
         ("stage = [{ work.cpu = '1ms' }]", "machine.cpus"),

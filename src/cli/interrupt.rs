@@ -1,0 +1,44 @@
+//! Ctrl-C.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::failure::{Exit, Failure, Outcome};
+
+/// A signal that comes this soon after the first is the same one: `timeout` sends it to the process
+/// and then to its group.
+const ECHO: Duration = Duration::from_millis(250);
+
+/// Has Ctrl-C end the process at once, until a command has results to keep.
+pub struct Interrupts {
+    exits_at_once: Arc<AtomicBool>,
+}
+
+impl Interrupts {
+    pub fn exit_at_once() -> Outcome<Self> {
+        let (exits_at_once, code) = (Arc::new(AtomicBool::new(true)), Exit::Interrupted as i32);
+        signal_hook::flag::register_conditional_shutdown(SIGINT, code, exits_at_once.clone())
+            .map_err(Failure::of("handle Ctrl-C"))?;
+        Ok(Self { exits_at_once })
+    }
+
+    /// From now on the first Ctrl-C or SIGTERM only sets the flag that this returns.
+    pub fn defer(self) -> Outcome<Arc<AtomicBool>> {
+        let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Failure::of("handle signals"))?;
+        self.exits_at_once.store(false, Ordering::SeqCst);
+        let interrupted = Arc::new(AtomicBool::new(false));
+        let flag = interrupted.clone();
+        let watch = move || {
+            signals.forever().next();
+            flag.store(true, Ordering::SeqCst);
+            std::thread::sleep(ECHO);
+            self.exits_at_once.store(true, Ordering::SeqCst);
+        };
+        std::thread::Builder::new().spawn(watch).map_err(Failure::of("start a thread"))?;
+        Ok(interrupted)
+    }
+}
