@@ -103,6 +103,10 @@ fn one_stage_gives_each_request_the_times_of_a_single_pool() {
     let shared = "duration = 4s; replications = 1; machine.cpus = 2; workers.create_time = 1ms; workers.startup_time = 3ms; workers.memory = 2MiB;
         arrivals = { kind = 'mmpp', states = [{ rate = 50, stay = '200ms' }, { rate = 500, stay = '100ms' }] }";
     for pool in pools {
+        // In a single pool, a request that is bound to a starting worker can be overtaken.
+        let binds = pool.contains("budget") || pool.contains("elastic");
+        let instant = if binds { "workers.create_time = 0; workers.startup_time = 0" } else { "" };
+        let shared = &format!("{shared}; {instant}");
         let single = run(&scenario(pool, &format!("{shared}; work = {work}")));
         let staged = run(&pipeline(&format!("{{ work = {work}, pool = {{ {pool} }} }}"), shared));
         assert_eq!(
