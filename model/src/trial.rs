@@ -66,6 +66,8 @@ pub struct QueueCosts {
     pub wake_idle: Nanos,
     #[allow(missing_docs, reason = "described with `wake_idle`")]
     pub wake_busy: Nanos,
+    /// In place of those, for each further one that the same call wakes.
+    pub wake_more: Nanos,
     /// For each that is woken, and more if it finds nothing to do.
     pub resume: Nanos,
     #[allow(missing_docs, reason = "described with `resume`")]
@@ -109,8 +111,8 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// As the scenario states them, else as calibrated. By default a pipeline pays only for useless
-    /// wake-ups, so that one that signals agrees with queueing theory.
+    /// As the scenario states them, else as calibrated. By default a pipeline pays only for broadcasts and
+    /// useless wake-ups, so that one that signals agrees with queueing theory.
     pub fn queue_costs(&self) -> QueueCosts {
         const USUAL_WAKE_CPU: Nanos = 5 * MICROSECOND;
         let mut costs = match (self.calibration, &self.contender.layout) {
@@ -120,13 +122,18 @@ impl<'a> Trial<'a> {
                 latency: 30 * MICROSECOND,
                 ..Default::default()
             },
-            (None, _) => QueueCosts { useless: USUAL_WAKE_CPU, ..Default::default() },
+            (None, _) => QueueCosts {
+                wake_more: USUAL_WAKE_CPU / 2,
+                useless: USUAL_WAKE_CPU / 2,
+                ..Default::default()
+            },
         };
         let machine = &self.scenario.machine;
         if let Some(cpu) = machine.wake_cpu {
             (costs.wake_idle, costs.wake_busy, costs.resume, costs.useless) =
                 (cpu / 2, cpu / 2, cpu - cpu / 2, 0);
         }
+        costs.wake_more = machine.wake_cpu.map_or(costs.wake_more, |cpu| cpu / 2);
         costs.latency = machine.wake_time.unwrap_or(costs.latency);
         costs.operation = machine.queue_cpu.unwrap_or(costs.operation);
         costs
@@ -147,6 +154,7 @@ impl QueueCosts {
             contention: nanos(measured.contention_s),
             wake_idle: nanos(measured.wake_idle_s),
             wake_busy: nanos(measured.wake_busy_s),
+            wake_more: nanos(measured.resume_s),
             resume: nanos(measured.resume_s),
             useless: nanos(measured.useless_s),
             latency: nanos(measured.latency_s),

@@ -1,4 +1,4 @@
-//! Measures what a layout's queues cost, with pipelines of one stage that do no work.
+//! Measures what a layout's queues cost, with pipelines of one stage.
 
 use poolsim_model::calibration::QueueTimes;
 use poolsim_model::results::{Backend, Host, Row};
@@ -7,6 +7,8 @@ use poolsim_model::{Scenario, Trial};
 
 use super::{PROBE_DEADLINE, middle_of_three};
 use crate::{Error, RunOptions, measure};
+
+const WORK_S: f64 = 0.00005;
 
 /// The costs between workers of one kind.
 pub(super) fn queue_times(kind: WorkerKind, host: &Host) -> Result<QueueTimes, Error> {
@@ -25,10 +27,20 @@ pub(super) fn queue_times(kind: WorkerKind, host: &Host) -> Result<QueueTimes, E
         let turns = flood(1, 3000, "producers.count = 8\nqueue.capacity = 1\nstage = [{}]")?;
         Ok(((turns.makespan_s - turns.operations * operation_s) / turns.wakeups).max(0.0))
     })?;
+    // A worker that always has work, and wakes one producer or all after each message.
+    let beyond_work = |wake: &str, messages: u32| {
+        let keys = format!(
+            "producers.count = 32\nqueue = {{ capacity = 4, wake = '{wake}' }}\nstage = [{{ work.cpu = '{WORK_S}s' }}]"
+        );
+        flood(pair, messages, &keys).map(|it| (it.makespan_s - f64::from(messages) * WORK_S, it))
+    };
+    let wake_busy_s = middle_of_three(|| {
+        beyond_work("signal", 800).map(|(delay_s, it)| (delay_s / it.wakeups).max(wake_up_s / 2.0))
+    })?;
     let crowded_s = middle_of_three(|| {
-        let herd = "producers.count = 32\nqueue = { capacity = 1, wake = 'broadcast' }\nstage = [{ work.cpu = '50us' }]";
-        let herd = flood(pair, 320, herd)?;
-        let rest_s = herd.cpu_s - 320.0 * 50e-6 - herd.operations * operation_s;
+        let (_, herd) = beyond_work("broadcast", 400)?;
+        let rest_s =
+            f64::from(pair) * herd.makespan_s - 400.0 * WORK_S - herd.operations * operation_s;
         Ok((rest_s / herd.wakeups).max(0.0))
     })?;
     // Far enough apart for the worker's processor to fall idle.
@@ -38,9 +50,10 @@ pub(super) fn queue_times(kind: WorkerKind, host: &Host) -> Result<QueueTimes, E
         operation_s,
         contention_s: (each_operation(pair, "")? - operation_s).max(0.0),
         wake_idle_s: spaced.putting_s,
-        wake_busy_s: wake_up_s / 2.0,
+        wake_busy_s,
         resume_s: wake_up_s / 2.0,
-        useless_s: (crowded_s - wake_up_s).max(0.0),
+        // Any more is time in which a processor stood idle, or went to another program.
+        useless_s: (crowded_s - wake_up_s).clamp(0.0, wake_up_s),
         latency_s: (spaced.queued_s - wake_up_s / 2.0).max(0.0),
         log_s: 2.0 * (each_operation(1, "log = true")? - operation_s).max(0.0),
     })
@@ -48,8 +61,6 @@ pub(super) fn queue_times(kind: WorkerKind, host: &Host) -> Result<QueueTimes, E
 
 struct Probed {
     makespan_s: f64,
-    /// The processor time of all its workers.
-    cpu_s: f64,
     /// Puts and takes, those that had to wait included.
     operations: f64,
     /// At least 1.
@@ -71,7 +82,6 @@ fn probe(kind: WorkerKind, cpus: u32, keys: &str) -> Result<Probed, Error> {
         (row.counts.completed as f64, of_stage(0, "wakeups") + of_stage(1, "wakeups"));
     Ok(Probed {
         makespan_s,
-        cpu_s: row.value("cpu_utilization").unwrap_or(0.0) * f64::from(cpus) * makespan_s,
         operations: 2.0 * messages + wakeups,
         wakeups: wakeups.max(1.0),
         putting_s: of_stage(0, "busy_share") * makespan_s / messages,

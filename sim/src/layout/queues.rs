@@ -53,9 +53,12 @@ impl Lane {
             let waiters = &mut self.waiters[side as usize];
             let woken = waiters.drain(..waiters.len().min(count as usize));
             for (seat, place) in woken.zip(0..) {
-                // Half the cost of a useless wake-up is the waker's, and most of a crowd's are.
-                cost += if self.broadcasts && place > 0 { world.costs.useless / 2 } else { 0 };
-                cost += world.ring(seat, cost);
+                let first = world.ring(seat, cost);
+                cost += match (place, self.broadcasts) {
+                    (0, _) => first,
+                    (_, false) => first.min(world.costs.wake_more),
+                    (_, true) => world.costs.wake_more,
+                };
             }
         }
         cost
@@ -119,7 +122,7 @@ impl Floor for SimFloor<'_, '_> {
                 return;
             };
             if was_woken {
-                self.hand.owe_cpu(costs.useless / 2);
+                self.hand.owe_cpu(costs.useless);
             }
             let is_alone = lane.borrow().ledger.has_sole_waiter(side);
             was_woken = self.hand.await_bell(deadline, false, is_alone).await;

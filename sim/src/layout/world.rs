@@ -26,9 +26,11 @@ pub(super) struct World<'a> {
     alarms: Earliest,
     runnable: VecDeque<Seat>,
     cpus: u32,
-    /// The turns at brief computing that nobody has, and those who wait for one.
-    free_turns: u32,
+    /// The workers that have a turn at brief computing, and those who wait for one.
+    turns: u32,
     line: VecDeque<Seat>,
+    /// The other workers that compute.
+    long_computing: u32,
     /// Workers that have a processor or want one, and those of them that only spin.
     awake: u32,
     spinners: u32,
@@ -93,8 +95,9 @@ impl<'a> World<'a> {
             alarms: Earliest::default(),
             runnable: VecDeque::new(),
             cpus,
-            free_turns: cpus,
+            turns: 0,
             line: VecDeque::new(),
+            long_computing: 0,
             awake: 0,
             spinners: 0,
             spun: 0.0,
@@ -213,13 +216,14 @@ impl<'a> World<'a> {
     /// The worker is suspended until it has computed for `time`.
     #[inline]
     pub fn compute(&mut self, seat: Seat, time: Nanos) {
+        let has_room = self.has_room_for_a_turn();
         let actor = &mut self.actors[seat as usize];
         if actor.is_brief {
             let used = actor.turn.map(|used| used + time);
             if used.is_some_and(|used| used <= TIME_SLICE || self.line.is_empty()) {
                 actor.turn = used;
-            } else if used.is_none() && self.free_turns > 0 {
-                self.free_turns -= 1;
+            } else if used.is_none() && has_room {
+                self.turns += 1;
                 actor.turn = Some(time);
             } else {
                 actor.next_burst = time;
@@ -227,6 +231,7 @@ impl<'a> World<'a> {
                 return self.end_turn(seat);
             }
         }
+        self.long_computing += u32::from(!actor.is_brief);
         actor.state = State::Computing;
         self.processors.enter(self.now, seat, time);
     }
@@ -262,7 +267,10 @@ impl<'a> World<'a> {
     fn shift(&mut self, seat: Seat, to: State) {
         let from = std::mem::replace(&mut self.actors[seat as usize].state, to);
         match from {
-            State::Computing => self.processors.leave(self.now, seat),
+            State::Computing => {
+                self.long_computing -= u32::from(!self.actors[seat as usize].is_brief);
+                self.processors.leave(self.now, seat);
+            }
             _ => self.alarms.set(seat, NEVER),
         }
         let is_awake =
@@ -275,15 +283,23 @@ impl<'a> World<'a> {
         }
     }
 
+    /// Brief computing goes to the processors that long computing leaves, or else shares one.
+    #[inline]
+    fn has_room_for_a_turn(&self) -> bool {
+        self.turns < self.cpus.saturating_sub(self.long_computing).max(1)
+    }
+
     #[inline]
     fn end_turn(&mut self, seat: Seat) {
-        if self.actors[seat as usize].turn.take().is_none() {
-            return;
+        self.turns -= u32::from(self.actors[seat as usize].turn.take().is_some());
+        while self.has_room_for_a_turn()
+            && let Some(next) = self.line.pop_front()
+        {
+            self.turns += 1;
+            let actor = &mut self.actors[next as usize];
+            (actor.turn, actor.state) = (Some(actor.next_burst), State::Computing);
+            self.processors.enter(self.now, next, actor.next_burst);
         }
-        let Some(next) = self.line.pop_front() else { return self.free_turns += 1 };
-        let actor = &mut self.actors[next as usize];
-        (actor.turn, actor.state) = (Some(actor.next_burst), State::Computing);
-        self.processors.enter(self.now, next, actor.next_burst);
     }
 
     #[inline]
