@@ -11,6 +11,7 @@ mod gif;
 mod new;
 mod output;
 mod run;
+mod serve;
 
 pub use arguments::Arguments;
 
@@ -42,6 +43,7 @@ impl Command {
             Self::Bench(arguments) => return bench::bench(&arguments, exits_at_once),
             Self::Report { files, output } => report(&files, &output)?,
             Self::Gif(arguments) => gif::gif(arguments)?,
+            Self::Serve(arguments) => serve::serve(&arguments)?,
             Self::Ctl(arguments) => ctl::ctl(&arguments)?,
             Self::List => list()?,
             Self::Check(scenario) => check::check(&scenario)?,

@@ -51,6 +51,15 @@ pub struct ChartError {
 
 /// The charts that apply to `results`, drawn on rayon's current pool.
 pub fn charts(results: &Results) -> Result<Vec<Chart>, ChartError> {
+    drawn(results, true)
+}
+
+/// [`charts`] for a page, which is much quicker: each `png` is left empty.
+pub fn svg_charts(results: &Results) -> Result<Vec<Chart>, ChartError> {
+    drawn(results, false)
+}
+
+fn drawn(results: &Results, with_png: bool) -> Result<Vec<Chart>, ChartError> {
     let mut entries = entries(results);
     let all = entries.len();
     entries.retain(|entry| entry.strategy < palette::DISTINCT);
@@ -71,7 +80,7 @@ pub fn charts(results: &Results) -> Result<Vec<Chart>, ChartError> {
             let shown = entries.len();
             figure.caption += &format!(" Only {shown} of the table's {all} rows are drawn.");
         }
-        render(&figure, &plain(results.name()))
+        render(&figure, &plain(results.name()), with_png)
             .map_err(|cause| ChartError { chart: figure.name, cause })
     };
     figures.into_par_iter().flatten().map(chart).collect()
@@ -80,6 +89,7 @@ pub fn charts(results: &Results) -> Result<Vec<Chart>, ChartError> {
 fn render(
     figure: &Figure,
     scenario: &str,
+    with_png: bool,
 ) -> Result<Chart, Box<dyn std::error::Error + Send + Sync>> {
     let sheet = Sheet::new(figure, scenario);
     let (width, height) = sheet.size();
@@ -91,8 +101,11 @@ fn render(
     // Round joins, as in the PNG, keep noisy lines from growing spikes.
     let svg = svg.replacen(&size(1), &(size(2) + r#" stroke-linejoin="round""#), 1);
 
-    let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or("it is too large")?;
-    sheet.draw(&Raster(&mut pixels).into_drawing_area())?;
-    let png = raster::png(&pixels)?;
+    let mut png = Vec::new();
+    if with_png {
+        let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or("it is too large")?;
+        sheet.draw(&Raster(&mut pixels).into_drawing_area())?;
+        png = raster::png(&pixels)?;
+    }
     Ok(Chart { name: figure.name.clone(), title: figure.title.clone(), svg, png })
 }

@@ -33,7 +33,7 @@ mod text;
 
 use poolsim_model::Results;
 
-pub use charts::{Chart, ChartError, WorkerCounts, charts, workers_chart};
+pub use charts::{Chart, ChartError, WorkerCounts, charts, svg_charts, workers_chart};
 pub use combine::combine;
 pub use json::json;
 pub use page::page;

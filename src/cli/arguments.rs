@@ -55,6 +55,8 @@ Examples:
         after_help = "Example:\n  poolsim gif results/flash-crowd-001 --only fixed-10,watermark --to 3s"
     )]
     Gif(super::gif::GifArguments),
+    /// Open the playground: lessons and scenarios, with sliders, in a browser
+    Serve(super::serve::ServeArguments),
     /// Look at a running job server, or give it a command
     #[command(after_help = "\
 Examples:

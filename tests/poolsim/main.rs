@@ -11,5 +11,6 @@ mod logs;
 mod output;
 mod own_server;
 mod pipelines;
+mod playground;
 mod real_work;
 mod support;

@@ -65,6 +65,17 @@ impl InputError {
         self
     }
 
+    /// The cause, and the remedy if there is one.
+    pub fn words(&self) -> (&str, Option<&str>) {
+        (&self.cause, self.remedy.as_deref())
+    }
+
+    /// If it is placed in `file`: the line's number from 1, its text, and the bytes at fault.
+    pub fn line_in(&self, file: &str) -> Option<(usize, &str, Range<usize>)> {
+        let place = self.place.as_deref().filter(|place| place.origin == file)?;
+        place.excerpt.as_ref().map(|it| (it.line, it.text.as_str(), it.span.clone()))
+    }
+
     /// Whether the error names its place yet.
     pub fn has_place(&self) -> bool {
         self.place.is_some()

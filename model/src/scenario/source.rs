@@ -29,6 +29,8 @@ pub enum Files {
     Folder(PathBuf),
     /// Names with their contents. Any other relative path starts from the current folder.
     Embedded(&'static [(&'static str, &'static str)]),
+    /// Names with their contents, and no others: the disk is never consulted.
+    Sealed(&'static [(&'static str, &'static str)]),
 }
 
 impl Source {
@@ -119,8 +121,13 @@ impl Inputs<'_> {
     pub fn folder(&self) -> &Path {
         match self.files {
             Files::Folder(folder) => folder,
-            Files::Embedded(_) => Path::new(""),
+            Files::Embedded(_) | Files::Sealed(_) => Path::new(""),
         }
+    }
+
+    /// Fails if the disk may not be looked at.
+    pub fn check_unsealed(&self) -> Result<(), InputError> {
+        if matches!(self.files, Files::Sealed(_)) { Err(sealed()) } else { Ok(()) }
     }
 
     /// Has `parse` read the file `name`. It is given the name to show and the contents.
@@ -132,6 +139,10 @@ impl Inputs<'_> {
         let (path, embedded) = match self.files {
             Files::Folder(folder) => (folder.join(name), None),
             Files::Embedded(files) => (name.into(), files.iter().find(|(file, _)| *file == name)),
+            Files::Sealed(files) => {
+                let found = files.iter().find(|(file, _)| *file == name).ok_or_else(sealed)?;
+                (name.into(), Some(found))
+            }
         };
         let source: Box<dyn Read> = match embedded {
             Some((_, text)) => Box::new(text.as_bytes()),
@@ -145,6 +156,11 @@ impl Inputs<'_> {
         self.hashes.insert(name.to_owned(), format!("sha256:{:x}", hashing.hash.finalize()).into());
         Ok(parsed)
     }
+}
+
+fn sealed() -> InputError {
+    InputError::new("the playground reads no files")
+        .remedy("write the values in the scenario, or download it and use `poolsim run`")
 }
 
 struct Hashing<R> {

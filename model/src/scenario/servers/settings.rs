@@ -195,6 +195,8 @@ impl Store for Inputs<'_> {
     }
 
     fn open(&mut self, name: &str) -> Result<File, InputError> {
+        // Its includes would be looked for on the disk.
+        self.check_unsealed()?;
         self.read(name, File::read)
     }
 }
