@@ -13,4 +13,5 @@ mod own_server;
 mod pipelines;
 mod playground;
 mod real_work;
+mod replay;
 mod support;
