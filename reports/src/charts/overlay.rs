@@ -53,5 +53,5 @@ pub fn workers_chart(recordings: &[(&str, Vec<WorkerCounts<'_>>)]) -> Result<Cha
         panel_height: 240,
         ..Figure::default()
     };
-    render(&figure, "Real servers").map_err(|cause| ChartError { chart: figure.name, cause })
+    render(&figure, "Real servers", true).map_err(|cause| ChartError { chart: figure.name, cause })
 }

@@ -2,14 +2,13 @@
 
 use std::io;
 
-use poolsim::builtin::Builtin;
+use poolsim::builtin::{self, Builtin};
 use poolsim::{InputError, Scenario, reports};
 use poolsim_model::layout::Layout;
 use poolsim_model::scenario::{Files, Source};
 use poolsim_model::units::{format_count, format_number};
 use serde::{Deserialize, Serialize};
 
-use super::catalogue;
 use super::document::Document;
 use super::sliders::{Slider, Sliders};
 use crate::cli::failure::{Failure, Outcome};
@@ -90,7 +89,7 @@ pub fn answer() -> Outcome<()> {
 }
 
 fn simulate(question: &Question) -> Outcome<()> {
-    let origin = catalogue::find(&question.name);
+    let origin = builtin::find(&question.name);
     let files = origin.map_or(&[][..], |origin| origin.files);
     let load = |text: &str| Source::new(TEXT, text, Files::Sealed(files)).load(&[]);
 
@@ -134,7 +133,7 @@ fn check_size(scenario: &Scenario) -> Result<(), InputError> {
 /// The command holds no text of the user's.
 fn repeat(scenario: &Scenario, origin: Option<Builtin>, text: &str) -> Repeat {
     let name = origin.map_or(TEXT, |origin| origin.name);
-    let is_built_in = poolsim::builtin::find(name).is_some_and(|it| it.text == text);
+    let is_built_in = origin.is_some_and(|it| it.text == text);
     let file = (!is_built_in).then(|| format!("{name}.toml"));
     let has_server = scenario.contenders.iter().any(|it| matches!(it.layout, Layout::JobServer(_)));
     let (kind, on) = if has_server { ("process", "processes") } else { ("thread", "threads") };

@@ -33,13 +33,7 @@ pub fn entries() -> Vec<Entry> {
         }),
         ..Entry::of(lesson.scenario())
     });
-    let others = builtin::ALL.into_iter().filter(|it| lessons::find(it.name).is_none());
-    lessons.chain(others.map(Entry::of)).collect()
-}
-
-/// The scenario of the entry with this name.
-pub fn find(name: &str) -> Option<Builtin> {
-    lessons::find(name).map(|lesson| lesson.scenario()).or_else(|| builtin::find(name))
+    lessons.chain(builtin::ALL.map(Entry::of)).collect()
 }
 
 impl Entry {

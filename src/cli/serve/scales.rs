@@ -47,9 +47,25 @@ impl Scale {
         };
         Some(match key {
             "rate" | "ramp_to" => Self::Rate,
-            "size" | "high" | "batch" | "max" | "requests" | "clients" | "sources" | "count"
-            | "addressees" | "lanes" | "take" | "put" | "io_slots" | "max_jobs" | "job_size"
-            | "max_children" | "min_spare_servers" | "max_spare_servers" | "start_servers"
+            "size"
+            | "high"
+            | "batch"
+            | "max"
+            | "requests"
+            | "clients"
+            | "sources"
+            | "count"
+            | "addressees"
+            | "lanes"
+            | "take"
+            | "put"
+            | "io_slots"
+            | "max_jobs"
+            | "job_size"
+            | "max_children"
+            | "min_spare_servers"
+            | "max_spare_servers"
+            | "start_servers"
             | "max_request_workers" => from(1),
             "low" | "ahead" | "core" | "min" | "capacity" => from(0),
             "max_processes" | "processes" => Self::Count(1, limits::SERVER_PROCESSES),

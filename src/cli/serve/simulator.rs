@@ -71,10 +71,10 @@ impl Simulators {
         let _turn = self.running.acquire().await;
         match timeout(self.time_limit, run(question, lines)).await {
             Ok(Ok(None)) => Ok(()),
-            Ok(Ok(Some(last_words))) if last_words.contains("memory allocation") => {
-                Err(InputError::new("this scenario needs more than the playground's 1 GiB of memory")
-                    .remedy(SHRINK))
-            }
+            Ok(Ok(Some(last_words))) if last_words.contains("memory allocation") => Err(
+                InputError::new("this scenario needs more than the playground's 1 GiB of memory")
+                    .remedy(SHRINK),
+            ),
             Ok(Ok(Some(last_words))) => {
                 Err(InputError::new(format!("the simulation broke down: {}", last_words.trim()))
                     .remedy(SHRINK))

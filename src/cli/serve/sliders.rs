@@ -87,9 +87,16 @@ impl Sliders {
             // A distribution's `min` and `max` bound each other, and are no counts of workers.
             let is_bound = |key: &str| table.contains_key("dist") && ["min", "max"].contains(&key);
             for (key, inner) in table.iter().filter(|(key, _)| !is_bound(key)) {
-                self.gather(group, &[path, std::slice::from_ref(key)].concat(), skipped, inner, kind);
+                self.gather(
+                    group,
+                    &[path, std::slice::from_ref(key)].concat(),
+                    skipped,
+                    inner,
+                    kind,
+                );
             }
-        } else if let Some((scale, typed)) = Scale::of(path).and_then(|it| Some((it, it.read(value)?)))
+        } else if let Some((scale, typed)) =
+            Scale::of(path).and_then(|it| Some((it, it.read(value)?)))
         {
             let (group, label, kind) = (group.into(), path[skipped..].join("."), kind.into());
             let paths = vec![path.to_vec()];
@@ -102,7 +109,13 @@ impl Sliders {
         let mut each = Self(Vec::new());
         for list in ["steps", "states"] {
             for (index, step) in arrivals[list].as_array().into_iter().flatten().enumerate() {
-                each.gather("Load", &["arrivals".into(), list.into(), index.to_string()], 0, step, "");
+                each.gather(
+                    "Load",
+                    &["arrivals".into(), list.into(), index.to_string()],
+                    0,
+                    step,
+                    "",
+                );
             }
         }
         each.0.sort_by(|a, b| b.typed.total_cmp(&a.typed));
@@ -170,7 +183,8 @@ impl Sliders {
     pub fn show(self, now: Option<&Scenario>) -> Vec<Slider> {
         let keys = now.map(with_defaults).unwrap_or_default();
         let show = |setting: Setting| {
-            let (id, Setting { group, label, paths, scale, typed, value, .. }) = (setting.id(), setting);
+            let (id, Setting { group, label, paths, scale, typed, value, .. }) =
+                (setting.id(), setting);
             let stated = paths[0].iter().fold(&keys, |holder, step| match step.parse::<usize>() {
                 Ok(index) if holder.is_array() => &holder[index],
                 _ => &holder[step],
