@@ -110,6 +110,7 @@ function showFault(fault, isReadable) {
 function showChanged() {
   const isOriginal = editor.text === entry.text;
   part("changed").hidden = isOriginal;
+  part("solution").classList.toggle("past", !isOriginal);
   part("reset").ariaDisabled = String(isOriginal);
 }
 
@@ -164,6 +165,7 @@ function open() {
   part("question").replaceChildren(...(lesson ? parse(lesson.question).childNodes : [element("p", {}, description)]));
   part("teaching").hidden = !lesson;
   part("reason").replaceChildren(...parse(lesson?.reason ?? "").childNodes);
+  part("solution").replaceChildren(...(part("reason").querySelector("p")?.cloneNode(true).childNodes ?? []));
   part("try").replaceChildren(...parse(lesson?.next ?? "").childNodes);
   for (const code of part("try").querySelectorAll("code")) offer(code);
   const onward = lesson && lessons[index + 1];

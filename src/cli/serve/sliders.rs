@@ -10,11 +10,6 @@ use serde_json::{Value as Json, json};
 use super::document::Document;
 use super::scales::Scale;
 
-/// Each group's heading with its top-level keys. Classes, stages and strategies have their own.
-const SHARED: [(&str, &[&str]); 2] = [
-    ("Load", &["arrivals", "producers", "work"]),
-    ("All strategies", &["machine", "workers", "queue", "clients"]),
-];
 /// Of a profile's different rates, only the highest few get sliders.
 const MOST_RATES: usize = 6;
 /// Keys of one table of which the first may not exceed the second, from the bottom of each chain.
@@ -65,10 +60,8 @@ impl Sliders {
             all.gather("Load", &["requests".into()], 0, &keys["requests"], "");
         }
         all.gather_rates(&keys["arrivals"]);
-        for (group, sections) in SHARED {
-            for &section in sections {
-                all.gather(group, &[section.into()], 0, &keys[section], "");
-            }
+        for section in ["arrivals", "producers", "work"] {
+            all.gather("Load", &[section.into()], 0, &keys[section], "");
         }
         for (list, prefix) in [("strategy", ""), ("stage", "Stage "), ("class", "Class ")] {
             for (index, entry) in keys[list].as_array().into_iter().flatten().enumerate() {
@@ -76,6 +69,9 @@ impl Sliders {
                 let path = [list.into(), index.to_string()];
                 all.gather(&format!("{prefix}{name}"), &path, 2, entry, "");
             }
+        }
+        for section in ["queue", "clients", "workers", "machine"] {
+            all.gather("All strategies", &[section.into()], 0, &keys[section], "");
         }
         all
     }
