@@ -100,7 +100,9 @@ test("an answer that comes late is never drawn", async (t) => {
   const page = await visit(t, "knee");
   const figures = await table(page);
   /** @type {Promise<import("playwright-core").Route>} */
-  const held = new Promise((hold) => page.route("**/simulate", hold, { times: 1 }));
+  const held = new Promise((hold) => {
+    void page.route("**/simulate", (route) => (route.request().postData()?.includes("size = 9") ? hold(route) : route.continue()));
+  });
   await retype(page, "size = 4", "size = 9");
   const late = await held;
   await page.locator("#finding").waitFor({ state: "hidden" });
