@@ -2,6 +2,7 @@
 
 mod notes;
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -18,7 +19,7 @@ use poolsim_model::replay::{self, Window};
 use poolsim_model::results::{Backend, Row};
 use poolsim_model::scenario::{Contender, WorkerKind};
 use poolsim_model::{InputError, Results, Scenario, Stop, Summary, Trial, differences};
-use poolsim_sim::{add_replays, simulate_trial};
+use poolsim_sim::{add_replays, simulate_trial, with_warmup};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
@@ -76,7 +77,8 @@ type Sink<'a> = &'a mut (dyn FnMut(&Trial<'_>, Backend, u32, RequestRecord) + Se
 /// # Ok::<(), poolsim::Error>(())
 /// ```
 pub struct Bench<'a> {
-    scenario: &'a Scenario,
+    /// With its warm-up found.
+    scenario: Cow<'a, Scenario>,
     options: BenchOptions,
     calibration: Calibration,
     trials: Vec<(&'a Contender, WorkerKind)>,
@@ -128,9 +130,10 @@ impl<'a> Bench<'a> {
             return Err(error.remedy("measure it with --on process").into());
         }
         let calibration = options.calibration.take().map_or_else(calibrate, Ok)?;
+        let scenario = with_warmup(scenario, Some(&calibration));
         let lengths: Vec<_> = trials
             .iter()
-            .map(|&(contender, kind)| Trial::new(scenario, contender, kind, Some(&calibration)))
+            .map(|&(contender, kind)| Trial::new(&scenario, contender, kind, Some(&calibration)))
             .map(|trial| simulate_trial(&trial, options.runs, None, &|| ()).series("makespan_s"))
             .collect();
         let at_least = Duration::from_nanos(scenario.workload.duration.unwrap_or(0));
@@ -198,7 +201,7 @@ impl<'a> Bench<'a> {
         let mut measured: Vec<Measured> = self.trials.iter().map(|_| Measured::default()).collect();
         let mut results = Results {
             host: Some(describe_host()),
-            ..Results::new(self.scenario, Some(&self.calibration))
+            ..Results::new(&self.scenario, Some(&self.calibration))
         };
         for (done, planned) in self.schedule.iter().enumerate() {
             let early_end = match self.run_once(done, planned, &mut measured[planned.trial]) {
@@ -224,14 +227,18 @@ impl<'a> Bench<'a> {
             .collect();
         results.differences = differences(rows.iter().map(|(row, summary)| (row, summary)));
         results.results = rows.into_iter().map(|(row, _)| row).collect();
-        add_replays(&mut results, self.scenario);
-        results.notes.extend(notes::on_method(self.scenario, &self.options.work, &results.results));
+        add_replays(&mut results, &self.scenario);
+        results.notes.extend(notes::on_method(
+            &self.scenario,
+            &self.options.work,
+            &results.results,
+        ));
         Ok(results)
     }
 
     fn trial(&self, index: usize) -> Trial<'_> {
         let (contender, kind) = self.trials[index];
-        Trial::new(self.scenario, contender, kind, Some(&self.calibration))
+        Trial::new(&self.scenario, contender, kind, Some(&self.calibration))
     }
 
     /// Counted from 1.
@@ -288,7 +295,7 @@ impl<'a> Bench<'a> {
         };
         let is_recorded =
             planned.replication == 0 && self.place_of(trial.contender) <= replay::STRATEGIES;
-        let replay = is_recorded.then(|| Window::of(self.scenario));
+        let replay = is_recorded.then(|| Window::of(&self.scenario));
         let run = measure(&Trial { replay, ..*trial }, planned.replication, options)?;
         // Half a run would spoil the whole ones.
         if self.is_interrupted() && run.summary.stop().is_some() && measured.runs > 0 {

@@ -36,6 +36,7 @@ pub fn page(results: &Results, charts: &[Chart]) -> String {
     let page = Page {
         report,
         film: replay(results),
+        pastes: crate::tuning::pastes(results),
         charts,
         recipes,
         script: &SCRIPT.0,
@@ -54,5 +55,6 @@ struct Page<'a> {
     recipes: Vec<Recipe>,
     script: &'a str,
     script_hash: &'a str,
+    pastes: Vec<crate::tuning::Paste>,
     version: &'a str,
 }

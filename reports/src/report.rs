@@ -8,11 +8,13 @@ mod latency;
 mod measured;
 mod stages;
 mod status;
+mod sweep;
 mod table;
 
 use indexmap::IndexMap;
 use poolsim_model::Results;
 
+pub use self::sweep::sweep_remarks;
 pub use self::table::{Column, Table};
 use crate::entry::{Entry, entries, method};
 use crate::text::plain;
@@ -31,6 +33,9 @@ pub struct Report {
 
 impl Report {
     pub fn of(results: &Results) -> Self {
+        if let Some(survey) = crate::sweep::Survey::of(results) {
+            return Self::of_sweep(results, &survey);
+        }
         let entries = entries(results);
         let mut tables = vec![
             latency::main(&entries),
@@ -42,6 +47,7 @@ impl Report {
         tables.extend(stages::tables(&entries));
         tables.extend(differences::tables(results, &entries));
         tables.extend([measured::against_simulated(&entries), measured::costs(&entries)]);
+        tables.splice(..0, crate::tuning::tables(results));
         tables.retain(Table::has_figures);
         table::explain_rough_percentiles(&mut tables);
 
@@ -61,7 +67,11 @@ impl Report {
 
 /// What `results` come to, in plain sentences that are safe to print. The first is the headline.
 pub fn finding(results: &Results) -> Vec<String> {
-    let sentences = finding::sentences(results, &entries(results));
+    let sentences = match crate::sweep::Survey::of(results) {
+        Some(survey) => survey.finding(&results.differences),
+        None if results.tuning.is_some() => crate::tuning::recommendation(results),
+        None => finding::sentences(results, &entries(results)),
+    };
     sentences.iter().map(|sentence| plain(sentence).into_owned()).collect()
 }
 

@@ -16,3 +16,5 @@ mod playground;
 mod real_work;
 mod replay;
 mod support;
+mod sweep;
+mod tune;

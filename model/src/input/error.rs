@@ -76,6 +76,12 @@ impl InputError {
         place.excerpt.as_ref().map(|it| (it.line, it.text.as_str(), it.span.clone()))
     }
 
+    /// Puts `circumstance` before the cause.
+    #[must_use]
+    pub fn given(self, circumstance: impl fmt::Display) -> Self {
+        Self { cause: format!("{circumstance}: {}", self.cause), ..self }
+    }
+
     /// Whether the error names its place yet.
     pub fn has_place(&self) -> bool {
         self.place.is_some()

@@ -1,5 +1,7 @@
 //! 95% confidence intervals from independent replications.
 
+use std::cell::Cell;
+
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use crate::results::Estimate;
@@ -43,7 +45,13 @@ pub(super) fn within(estimate: Estimate, least: f64, most: f64) -> Estimate {
 
 /// The 97.5th percentile of Student's distribution, if there is a degree of freedom.
 fn student_t(freedom: f64) -> Option<f64> {
-    Some(StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(0.975))
+    // Inverting takes some microseconds, and every metric of a row asks for the same one.
+    thread_local!(static LATEST: Cell<(f64, Option<f64>)> = const { Cell::new((0.0, None)) });
+    if LATEST.get().0 != freedom {
+        let exact = StudentsT::new(0.0, 1.0, freedom).ok().map(|it| it.inverse_cdf(0.975));
+        LATEST.set((freedom, exact));
+    }
+    LATEST.get().1
 }
 
 #[cfg(test)]

@@ -28,15 +28,18 @@ impl Tails {
 
     /// How far the 95% interval for the pooled share of values above `threshold` reaches down and up.
     pub fn reach(&self, threshold: f64) -> Option<[f64; 2]> {
-        let count_above = |buckets: &Vec<(Nanos, u64)>, least: f64| {
-            let above = buckets.iter().filter(|(start, _)| *start as f64 > least);
-            above.map(|(_, count)| count).sum::<u64>() as f64
+        // For each replication, its values above the threshold and all its values.
+        let count = |buckets: &Vec<(Nanos, u64)>| {
+            let sum = |buckets: &[(Nanos, u64)]| buckets.iter().map(|it| it.1).sum::<u64>() as f64;
+            let first_above = buckets.partition_point(|&(start, _)| start as f64 <= threshold);
+            (sum(&buckets[first_above..]), sum(buckets))
         };
-        let counts = |least| self.kept.iter().map(move |buckets| count_above(buckets, least));
-        let (kept, total) = (self.kept.len() as f64, counts(-1.0).sum::<f64>().max(1.0));
-        let share = counts(threshold).sum::<f64>() / total;
-        let deviation = |(above, all): (f64, f64)| (above - share * all) / (total / kept);
-        let deviations = || counts(threshold).zip(counts(-1.0)).map(deviation);
+        let counts: Vec<(f64, f64)> = self.kept.iter().map(count).collect();
+        let (kept, total) =
+            (counts.len() as f64, counts.iter().map(|it| it.1).sum::<f64>().max(1.0));
+        let share = counts.iter().map(|it| it.0).sum::<f64>() / total;
+        let deviation = |&(above, all): &(f64, f64)| (above - share * all) / (total / kept);
+        let deviations = || counts.iter().map(deviation);
         let replications = self.replications as f64;
         let reach = intervals::around(0.0, deviations()).ci_high? * (kept / replications).sqrt();
         // A few replications with a long queue supply most of the share, so a sample tends to show

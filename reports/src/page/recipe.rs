@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 use poolsim_model::Results;
 use poolsim_model::results::Backend;
+use poolsim_model::sweep::{Outline, Varied, spelling};
 use serde_json::Value;
 
 use crate::text::{is_unprintable, plain};
@@ -11,7 +12,7 @@ use crate::text::{is_unprintable, plain};
 pub struct Recipe {
     /// The sentences before it.
     pub lead: String,
-    /// It holds no text from the results, and nor does `command`.
+    /// It holds no text from the results. What `command` has of that is quoted for a shell.
     pub file: String,
     pub command: Option<String>,
     pub toml: String,
@@ -36,21 +37,39 @@ fn of_run(results: &Results) -> Recipe {
     let mut lead = "Save this scenario, which has every default and override written out, and run \
                     the command to repeat the run."
         .to_owned();
-    let command = match real().map(|row| row.replications).max() {
-        Some(runs) => {
-            format!(
-                "poolsim bench scenario.toml --on {} --runs {runs}",
-                Vec::from_iter(kinds).join(",")
-            )
+    let runs = real().map(|row| row.replications).max();
+    let (verb, mut flags) = match (&results.sweep, &results.tuning, runs) {
+        (Some(sweep), ..) => ("sweep", sweep_flags(sweep, runs.is_some())),
+        (_, Some(tuning), _) => {
+            let targets = tuning.targets.iter().map(|target| flag("target", target));
+            ("tune", targets.collect::<String>() + &flag("cost", &tuning.cost))
         }
-        None if results.calibration.is_some() => {
-            lead += " Save the `calibration` of results.json as calibration.json.";
-            "poolsim run scenario.toml --calibration calibration.json".to_owned()
-        }
-        None => "poolsim run scenario.toml".to_owned(),
+        (.., Some(_)) => ("bench", String::new()),
+        _ => ("run", String::new()),
     };
+    if let Some(runs) = runs {
+        flags += &format!(" --on {} --runs {runs}", Vec::from_iter(kinds).join(","));
+    } else if results.calibration.is_some() {
+        lead += " Save the `calibration` of results.json as calibration.json.";
+        flags += " --calibration calibration.json";
+    }
+    let command = format!("poolsim {verb} scenario.toml{flags}");
     let toml = toml(&results.scenario, |name| names.is_empty() || names.contains(name));
     Recipe { lead, file: "scenario.toml".to_owned(), command: Some(command), toml }
+}
+
+fn sweep_flags(sweep: &Outline, is_real: bool) -> String {
+    let vary = |varied: &Varied| {
+        let values = Vec::from_iter(varied.values.iter().map(spelling));
+        flag("vary", &format!("{}={}", varied.key, values.join(",")))
+    };
+    let shard = sweep.shard.map(|shard| flag("shard", &shard.to_string()));
+    let real = is_real.then(|| " --real".to_owned());
+    sweep.vary.keys().iter().map(vary).chain(shard).chain(real).collect()
+}
+
+fn flag(name: &str, value: &str) -> String {
+    format!(" --{name} {}", shlex::try_quote(&plain(value)).unwrap_or_default())
 }
 
 /// With only the strategies that `was_run`, and the hashes of its files as comments.

@@ -197,6 +197,6 @@ impl Store for Inputs<'_> {
     fn open(&mut self, name: &str) -> Result<File, InputError> {
         // Its includes would be looked for on the disk.
         self.check_unsealed()?;
-        self.read(name, File::read)
+        Ok(std::sync::Arc::unwrap_or_clone(self.read(name, (), File::read)?.value))
     }
 }
