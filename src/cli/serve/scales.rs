@@ -66,8 +66,9 @@ impl Scale {
             | "min_spare_servers"
             | "max_spare_servers"
             | "start_servers"
-            | "max_request_workers" => from(1),
-            "low" | "ahead" | "core" | "min" | "capacity" => from(0),
+            | "max_request_workers"
+            | "capacity" => from(1),
+            "low" | "ahead" | "core" | "min" => from(0),
             "max_processes" | "processes" => Self::Count(1, limits::SERVER_PROCESSES),
             "slots" => from(3),
             "retries" => Self::Count(0, limits::RETRIES.into()),
@@ -76,10 +77,10 @@ impl Scale {
             "cv" => Self::Number(0.0, 4.0),
             "io_slowdown" => Self::Number(0.0, 0.0),
             "jitter" | "retry_budget" => Self::Share,
-            "cpu" | "io" | "think" | "create_time" | "startup_time" | "request_overhead"
-            | "switch_time" | "backoff" | "linger" => Self::Time { has_zero: true },
-            "gap" | "on" | "off" | "delay" | "period" | "timeout" | "max_wait" | "keep_alive"
-            | "idle_timeout" | "crash_every" => Self::Time { has_zero: false },
+            "think" | "create_time" | "startup_time" | "request_overhead" | "switch_time"
+            | "backoff" | "linger" => Self::Time { has_zero: path.last() != Some(&"mean") },
+            "cpu" | "io" | "gap" | "on" | "off" | "delay" | "period" | "timeout" | "max_wait"
+            | "keep_alive" | "idle_timeout" | "crash_every" => Self::Time { has_zero: false },
             "process_idle_timeout" => Self::WholeSeconds,
             "memory" => Self::Bytes,
             _ => return None,
@@ -191,7 +192,7 @@ fn round_below(value: f64) -> f64 {
 /// `least`, and the multiples of `step` between it and `most`.
 fn even(least: f64, most: f64, step: f64) -> Vec<f64> {
     let multiples = (0..1000).map(|index| tidy(f64::from(index) * step));
-    multiples.filter(|it| least < *it && *it <= most).chain([least]).collect()
+    multiples.take_while(|it| *it <= most).filter(|it| least < *it).chain([least]).collect()
 }
 
 fn ladder(least: f64, most: f64) -> Vec<f64> {

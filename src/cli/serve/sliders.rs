@@ -13,7 +13,8 @@ use super::scales::Scale;
 /// Of a profile's different rates, only the highest few get sliders.
 const MOST_RATES: usize = 6;
 /// Keys of one table of which the first may not exceed the second, from the bottom of each chain.
-const ORDERED: [(&str, &str); 10] = [
+const ORDERED: [(&str, &str); 11] = [
+    ("count", "addressees"),
     ("low", "high"),
     ("ahead", "max"),
     ("core", "max"),
