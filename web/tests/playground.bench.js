@@ -36,7 +36,10 @@ test("from input to paint", async (t) => {
     await page.goto(url + name);
     await page.locator("#reveal").click();
     await page.locator("#run[data-state=ready]").waitFor();
-    const times = await page.evaluate(measure, MOVES);
-    console.log(`${name}: median ${times[MOVES >> 1].toFixed(0)} ms, slowest ${times[MOVES - 1].toFixed(0)} ms`);
+    for (const replay of ["paused", "playing"]) {
+      if (replay === "playing") await page.locator(".player-play").click();
+      const times = await page.evaluate(measure, MOVES);
+      console.log(`${name}, ${replay}: median ${times[MOVES >> 1].toFixed(0)} ms, slowest ${times[MOVES - 1].toFixed(0)} ms`);
+    }
   }
 });
