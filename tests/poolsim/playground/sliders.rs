@@ -41,7 +41,7 @@ fn a_move_changes_its_value_and_nothing_else() {
     let server = Server::start("");
     let check = |moves, expected: String| assert_eq!(moved(&server, moves), expected);
     check(json!([["a.b: low", 4]]), MARKS.replace("low = 3", "low = 4"));
-    check(json!([["Load: work.io.mean", 1.5e6]]), MARKS.replace("40 ms", "1.5ms"));
+    check(json!([["Load: work.io.mean", 2.5e6]]), MARKS.replace("40 ms", "2.5ms"));
     check(json!([["Load: burst rate", 120.5]]), MARKS.replace("= 90", "= 120.5"));
     check(json!([["per-request: ahead", 2]]), format!("{MARKS}ahead = 2\n"));
     check(json!([["Load: quiet rate", 10], ["gone: size", 1]]), MARKS.into());
