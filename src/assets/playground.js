@@ -23,6 +23,8 @@ let answered = Promise.resolve();
 let report;
 /** @type {ReturnType<typeof mount> | undefined} */
 let player;
+/** Whether the replay was playing when it went out of date. Drawing it on would delay the answer. */
+let resumes = false;
 
 const editor = new Editor((text) => ask({ ...original(entry), text }));
 const sliders = new Sliders(part("sliders"), (id, value) => {
@@ -47,6 +49,10 @@ function forget() {
   asking.abort();
   asking = new AbortController();
   report = undefined;
+  if (player?.playing) {
+    resumes = true;
+    player.pause();
+  }
   setState("waiting", "Simulating…");
 }
 
@@ -90,6 +96,8 @@ function showReport(page) {
   if (!film) stopPlayer();
   else if (player) player.load(film, { keepTime: true });
   else player = mount(part("player"), film);
+  if (resumes) player?.play();
+  resumes = false;
 }
 
 /** @param {import("./server.js").Fault} fault @param {boolean} isReadable */
@@ -125,6 +133,7 @@ function setState(state, ...notice) {
 function stopPlayer() {
   player?.destroy();
   player = undefined;
+  resumes = false;
 }
 
 /** Edits last as long as the tab. */

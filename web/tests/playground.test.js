@@ -76,6 +76,11 @@ test("the replay plays and scrubs, and keeps its time through a change", async (
   await page.getByLabel("fixed-10: size").press("ArrowRight");
   await settled(page);
   assert(Math.abs((await time(page)) - middle) < 0.05);
+  await page.getByLabel("Speed").selectOption({ index: 0 });
+  await button(page, "Play").click();
+  await page.getByLabel("fixed-10: size").press("ArrowRight");
+  await settled(page);
+  assert(await button(page, "Pause").isVisible(), "it plays on");
 });
 
 test("a slider changes the text and the figures, and the text moves the slider", async (t) => {
