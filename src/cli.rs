@@ -12,6 +12,7 @@ mod interrupt;
 mod new;
 mod output;
 mod run;
+mod serve;
 mod sweep;
 mod tune;
 
@@ -38,6 +39,7 @@ impl Command {
             Self::Tune(arguments) => return tune::tune(&arguments),
             Self::Report { files, output } => report(&files, &output)?,
             Self::Gif(arguments) => gif::gif(arguments)?,
+            Self::Serve(arguments) => serve::serve(&arguments)?,
             Self::Ctl(arguments) => ctl::ctl(&arguments)?,
             Self::List => list()?,
             Self::Check(scenario) => check::check(&scenario)?,

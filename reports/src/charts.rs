@@ -53,9 +53,18 @@ pub struct ChartError {
 
 /// The charts that apply to `results`, drawn on rayon's current pool.
 pub fn charts(results: &Results) -> Result<Vec<Chart>, ChartError> {
+    drawn(results, true)
+}
+
+/// [`charts`] for a page, which is much quicker: each `png` is left empty.
+pub fn svg_charts(results: &Results) -> Result<Vec<Chart>, ChartError> {
+    drawn(results, false)
+}
+
+fn drawn(results: &Results, with_png: bool) -> Result<Vec<Chart>, ChartError> {
     let figures = Survey::of(results).map_or_else(|| of_run(results), |it| sweep::figures(&it));
     let chart = |figure: Figure| {
-        render(&figure, &plain(results.name()))
+        render(&figure, &plain(results.name()), with_png)
             .map_err(|cause| ChartError { chart: figure.name, cause })
     };
     figures.into_par_iter().map(chart).collect()
@@ -90,6 +99,7 @@ fn of_run(results: &Results) -> Vec<Figure> {
 fn render(
     figure: &Figure,
     scenario: &str,
+    with_png: bool,
 ) -> Result<Chart, Box<dyn std::error::Error + Send + Sync>> {
     let sheet = Sheet::new(figure, scenario);
     let (width, height) = sheet.size();
@@ -101,8 +111,11 @@ fn render(
     // Round joins, as in the PNG, keep noisy lines from growing spikes.
     let svg = svg.replacen(&size(1), &(size(2) + r#" stroke-linejoin="round""#), 1);
 
-    let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or("it is too large")?;
-    sheet.draw(&Raster(&mut pixels).into_drawing_area())?;
-    let png = raster::png(&pixels)?;
+    let mut png = Vec::new();
+    if with_png {
+        let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or("it is too large")?;
+        sheet.draw(&Raster(&mut pixels).into_drawing_area())?;
+        png = raster::png(&pixels)?;
+    }
     Ok(Chart { name: figure.name.clone(), title: figure.title.clone(), svg, png })
 }

@@ -36,7 +36,7 @@ mod tuning;
 
 use poolsim_model::Results;
 
-pub use charts::{Chart, ChartError, WorkerCounts, charts, workers_chart};
+pub use charts::{Chart, ChartError, WorkerCounts, charts, svg_charts, workers_chart};
 pub use combine::{combine, merge};
 pub use json::json;
 pub use page::page;

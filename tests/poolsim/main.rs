@@ -12,6 +12,7 @@ mod logs;
 mod output;
 mod own_server;
 mod pipelines;
+mod playground;
 mod real_work;
 mod replay;
 mod support;
