@@ -161,7 +161,10 @@ impl Shared {
         let mut desk = lock(&self.desk);
         let Some(command) = command else { return Ok(desk.status()) };
         if let Some(server) = &desk.server {
-            command.check(&server.settings).map_err(InputError::into_words)?;
+            command.check(&server.settings).map_err(|error| {
+                let (cause, remedy) = error.words();
+                (cause.to_owned(), remedy.unwrap_or_default().to_owned())
+            })?;
             server.site.board.bell().ring();
         } else if matches!(command, Command::Processes(_) | Command::Kill(_)) {
             let remedy = "try again once `status` says running";

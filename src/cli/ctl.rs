@@ -19,8 +19,8 @@ pub fn ctl(arguments: &CtlArguments) -> Outcome<()> {
     let command = match words.join(" ") {
         words if words.is_empty() || words.eq_ignore_ascii_case("status") => None,
         words => Some(words.parse::<Command>().map_err(|error| {
-            let (cause, remedy) = error.into_words();
-            InputError::new(cause).remedy(format!("{remedy}, status"))
+            let (cause, remedy) = error.words();
+            InputError::new(cause).remedy(format!("{}, status", remedy.unwrap_or_default()))
         })?),
     };
     let mut status = control(name, command)?.ok_or_else(|| {

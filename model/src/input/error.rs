@@ -86,11 +86,6 @@ impl InputError {
     pub fn has_place(&self) -> bool {
         self.place.is_some()
     }
-
-    /// Its cause and its remedy, to send to another process.
-    pub fn into_words(self) -> (String, String) {
-        (self.cause, self.remedy.unwrap_or_default())
-    }
 }
 
 impl fmt::Display for InputError {

@@ -18,6 +18,8 @@ pub(super) struct Queues<'a> {
 #[derive(Default)]
 struct Lane {
     broadcasts: bool,
+    /// A fraction of 2^32 that steps by the golden ratio, and so spreads evenly.
+    shuffle: u32,
     ledger: Ledger,
     shelf: VecDeque<Message>,
     /// By side, the longest waiting first.
@@ -51,6 +53,13 @@ impl Lane {
         let mut cost = 0;
         for (side, count) in [step.wake, step.also_wake].into_iter().flatten() {
             let waiters = &mut self.waiters[side as usize];
+            if self.broadcasts && !waiters.is_empty() {
+                // Which of a crowd runs first is up to the scheduler. In their own order, the one
+                // that won would be the first to wait again, and so would always win.
+                self.shuffle = self.shuffle.wrapping_add(0x9e37_79b9);
+                waiters
+                    .rotate_left(((u64::from(self.shuffle) * waiters.len() as u64) >> 32) as usize);
+            }
             let woken = waiters.drain(..waiters.len().min(count as usize));
             for (seat, place) in woken.zip(0..) {
                 let first = world.ring(seat, cost);

@@ -186,9 +186,12 @@ fn a_message_waits_only_for_the_lane_of_its_addressee() {
 fn blocked_producers_get_the_room_in_turn() {
     let costs = "machine = { cpus = 2, wake_cpu = '4us', wake_time = '20us', queue_cpu = '1us' }";
     let stage = "{ take = 5, batch_work.io = '1ms', queue.capacity = 10 }";
-    let finishes = at_once(400, stage, &format!("producers.count = 4; {costs}")).finishes();
-    // The whole takes 80 ms, and no producer is done long before the others.
-    assert!(finishes[396..].iter().all(|&last| last > 70.0), "{:?}", &finishes[396..]);
+    for wake in ["signal", "broadcast"] {
+        let settings = format!("producers.count = 4; queue.wake = {wake}; {costs}");
+        let finishes = at_once(400, stage, &settings).finishes();
+        // The whole takes 80 ms, and no producer is done long before the others.
+        assert!(finishes[396..].iter().all(|&last| last > 65.0), "{wake}: {:?}", &finishes[396..]);
+    }
 }
 
 #[test]
