@@ -133,7 +133,7 @@ impl<'a> Space<'a> {
         let all = Value::Object(contender.settings.clone());
         let entry = |knob: &Knob| {
             let value = match knob.path.iter().fold(&all, |table, key| &table[key]) {
-                Value::Null => knob.current.map(|at| knob.unit.value(at)).unwrap_or_default(),
+                Value::Null => unstated(knob, &contender.policy).unwrap_or_default(),
                 stated => stated.clone(),
             };
             (knob.path.join("."), value)
@@ -236,6 +236,18 @@ impl Unit {
                 size => json!(format!("{size}KiB")),
             },
         }
+    }
+}
+
+/// The value of a setting that the strategy leaves to its default. A budget is then the machine's,
+/// which may lie between two positions.
+fn unstated(knob: &Knob, policy: &Policy) -> Option<Value> {
+    match (knob.unit, policy) {
+        (Unit::Cores(_), Policy::Budget(rules)) => Some(Unit::Cores(rules.cores?).value(1)),
+        (Unit::Memory(_), Policy::Budget(rules)) => {
+            Some(Unit::Memory(rules.memory? / 1024).value(1))
+        }
+        _ => knob.current.map(|at| knob.unit.value(at)),
     }
 }
 

@@ -97,6 +97,15 @@ fn loss_counts_against_a_setting_unless_a_target_allows_that_kind() {
 }
 
 #[test]
+fn a_budgets_current_settings_are_the_machines_own() {
+    let settings = format!(
+        "{STEADY}; work.cpu = 7ms; work.memory = 3MiB; machine = {{ cpus = 2, memory = '100MiB' }}"
+    );
+    let current = answer(BUDGET, &settings, "p99<=1s").current.settings;
+    assert_eq!((&current["cpus"], &current["memory"]), (&2.0.into(), &"100MiB".into()));
+}
+
+#[test]
 fn a_peak_is_that_of_the_worst_replication() {
     let settings = "requests = 50; arrivals = { kind = 'poisson', rate = 100 }; work.io = '45ms'";
     let results = tuned(&scenario(&fixed(1), settings), "queue_peak<=2");
