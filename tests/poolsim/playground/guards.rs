@@ -135,7 +135,7 @@ fn too_much_work_is_refused_or_stopped() {
 fn too_much_memory_is_stopped() {
     let server = Server::start("--time-limit 1min");
     let text =
-        "requests = 1\narrivals.kind = 'at-once'\nstage = [{ lanes = 200_000, pool.size = 1000 }]";
+        "requests = 1\narrivals.kind = 'at-once'\nstage = [{ lanes = 999, pool.size = 1000 }]";
     server.refuses(text, "1 GiB of memory");
     assert_eq!(server.ask(json!({ "text": SMALL }))[1]["part"], "report");
 }
