@@ -12,7 +12,6 @@ use poolsim_bench_harness::{
     measure,
 };
 use poolsim_model::calibration::Calibration;
-use poolsim_model::layout::Layout;
 use poolsim_model::random::Rng;
 use poolsim_model::recorder::RequestRecord;
 use poolsim_model::replay::{self, Window};
@@ -112,7 +111,9 @@ impl<'a> Bench<'a> {
         let mut trials = Vec::new();
         for contender in &scenario.contenders {
             let is_wanted = |kind: &WorkerKind| match (&options.on[..], &options.work) {
-                (_, Work::Synthetic) if is_server(contender) && *kind == WorkerKind::Thread => {
+                (_, Work::Synthetic)
+                    if contender.is_job_server() && *kind == WorkerKind::Thread =>
+                {
                     false
                 }
                 ([], Work::Closure(_)) => *kind == WorkerKind::Thread,
@@ -281,7 +282,7 @@ impl<'a> Bench<'a> {
         };
         let mut requests = Vec::new();
         let mut keep = |record| requests.push((planned.replication, record));
-        let control = self.control.filter(|_| is_server(trial.contender));
+        let control = self.control.filter(|_| trial.contender.is_job_server());
         let run_name = format!(
             "strategy-{}-{}-run-{}",
             self.place_of(trial.contender),
@@ -351,8 +352,4 @@ impl<'a> Bench<'a> {
         }
         Some([(simulated.row(trial, Backend::Sim), simulated), (real_row, real)])
     }
-}
-
-fn is_server(contender: &Contender) -> bool {
-    matches!(contender.layout, Layout::JobServer(_))
 }

@@ -98,7 +98,7 @@ pub(crate) fn serve<D: Data>(
     watch: &mut Watch<'_>,
 ) -> Result<(Arc<Site>, Option<poolsim_model::Stop>), Error> {
     let (site, file) = Site::open(Brief::new(duty, Seed::new(0, 0), 0, settings.seats()), true)?;
-    let overseer = Overseer::of_own_server(settings, site.memory::<D>(settings));
+    let overseer = Overseer::of_own_server(site.memory::<D>(settings));
     let _link = control.map(|control| control.link::<D>(&site, *settings));
     let steward = Steward::new(&site, overseer, None, control);
     let overseer =

@@ -263,6 +263,11 @@ impl Contender {
         Self { name, policy, layout, settings, workers, queue, clients }
     }
 
+    /// Whether its layout is a job server.
+    pub fn is_job_server(&self) -> bool {
+        matches!(self.layout, Layout::JobServer(_))
+    }
+
     /// Whether replications differ on the same requests.
     pub fn is_random(&self) -> bool {
         let in_layout = match &self.layout {

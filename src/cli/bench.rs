@@ -24,8 +24,7 @@ pub fn bench(arguments: &BenchArguments, interrupts: Interrupts) -> Outcome<Exit
     let common = &arguments.common;
     let (scenario, calibration) = common.load()?;
     poolsim_bench_harness::check_cpus(&scenario.machine)?;
-    let is_server = |contender: &Contender| matches!(contender.layout, Layout::JobServer(_));
-    if arguments.control.is_some() && !scenario.contenders.iter().any(is_server) {
+    if arguments.control.is_some() && !scenario.contenders.iter().any(Contender::is_job_server) {
         let error = InputError::new("only a job server can be controlled").within("--control");
         return Err(error
             .remedy("give a strategy kind = \"job-server\", as in `dispatcher`")

@@ -6,8 +6,7 @@ use rand::RngExt;
 
 use super::memory::{Mode, Word};
 use super::{
-    Command, DISTRIBUTOR, JobServer, Memory, ROLLUP, Role, Settings, SlotState, Spins, Words,
-    seat_of,
+    Command, DISTRIBUTOR, JobServer, Memory, ROLLUP, Role, SlotState, Spins, Words, seat_of,
 };
 use crate::core::Stop;
 use crate::layout::{Event, Fault, Management, Office, Order, Seat};
@@ -49,13 +48,9 @@ enum Presence {
 
 impl<'a, W: Words + ?Sized> Foreman<'a, W> {
     /// Prepares `memory`, which no role has seen yet.
-    pub fn new(
-        memory: Memory<'a, W>,
-        settings: &Settings,
-        costs: Costs,
-        awaits_commands: bool,
-    ) -> Self {
+    pub fn new(memory: Memory<'a, W>, costs: Costs, awaits_commands: bool) -> Self {
         memory.prepare();
+        let settings = &memory.shape.settings;
         Self {
             memory,
             costs,

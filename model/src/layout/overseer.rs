@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::{Event, Fault, Observer, Post, Seat};
 use crate::core::{MachineLoad, Stop};
-use crate::job_server::{Command, Foreman, JobServer, Memory, Settings, Words};
+use crate::job_server::{Command, Foreman, JobServer, Memory, Words};
 use crate::limits;
 use crate::pipeline::{Pipeline, Staffing};
 use crate::recorder::{Recorder, RequestSink};
@@ -96,8 +96,13 @@ impl<'a> Office<'a> {
 
     /// Ends the run as a failure, for the reason in this clause.
     pub fn fail(&mut self, reason: String) {
+        self.halt(Stop::Failure(reason));
+    }
+
+    /// The first reason stands, but any other outweighs a command to stop.
+    fn halt(&mut self, reason: Stop) {
         if matches!(self.stop, None | Some(Stop::Commanded)) {
-            self.stop = Some(Stop::Failure(reason));
+            self.stop = Some(reason);
         }
     }
 }
@@ -128,19 +133,16 @@ impl<'a> Overseer<'a> {
     ) -> Self {
         let groups = server.groups(trial.contender.workers.memory);
         let mut office = Office::new(Some(Observer::new(trial, replication, groups, sink)));
-        let mut foreman = Foreman::new(memory, &server.settings, trial.costs, awaits_commands);
+        let mut foreman = Foreman::new(memory, trial.costs, awaits_commands);
         foreman.follow(server, crate::random::Seed::new(trial.scenario.workload.seed, replication));
         foreman.staff(0, &mut office);
         Self::new(office, Box::new(foreman))
     }
 
     /// A job server that runs its user's roles, of which no figures are kept.
-    pub fn of_own_server<W: Words + Sync + ?Sized>(
-        settings: &Settings,
-        memory: Memory<'a, W>,
-    ) -> Self {
+    pub fn of_own_server<W: Words + Sync + ?Sized>(memory: Memory<'a, W>) -> Self {
         let mut office = Office::new(None);
-        let mut foreman = Foreman::new(memory, settings, Costs::default(), true);
+        let mut foreman = Foreman::new(memory, Costs::default(), true);
         foreman.staff(0, &mut office);
         Self::new(office, Box::new(foreman))
     }
@@ -247,9 +249,7 @@ impl<'a> Overseer<'a> {
 
     /// Cuts the run short, or marks one that is done. What is left counts as unfinished.
     pub fn stop(&mut self, now: Nanos, reason: Stop, load: &mut dyn FnMut() -> MachineLoad) {
-        if matches!(self.office.stop, None | Some(Stop::Commanded)) {
-            self.office.stop = Some(reason);
-        }
+        self.office.halt(reason);
         self.settle(now, load);
     }
 

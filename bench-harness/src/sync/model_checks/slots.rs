@@ -147,7 +147,7 @@ fn serve(jobs: &'static [u64], slots: u32, retries: u16, dies_at: Option<u32>) -
         dies_at: dies_at.into(),
     };
     let (distributor, rollup) = (hand(0, None), hand(ROLLUP, None));
-    Overseer::of_own_server(&settings, distributor.memory());
+    Overseer::of_own_server(distributor.memory());
     let (first, heir) = (hand(seat_of(0), dies_at), hand(seat_of(0), None));
     let worker = spawn(move || {
         let context = &mut Context::from_waker(Waker::noop());
