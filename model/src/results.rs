@@ -1,9 +1,11 @@
 //! The contents of `results.json`. `docs/results.md` is the reference.
 
 mod layouts;
+mod log_check;
 mod tuning;
 
 pub use layouts::{ServerRow, StageRow, StageTimeline};
+pub use log_check::{Latencies, LogCheck};
 pub use tuning::{Check, Recommendation, Standing, Tuning};
 
 use indexmap::IndexMap;
@@ -42,6 +44,9 @@ pub struct Results {
     /// What `tune` was asked and what it recommends. The rows then have the tuned settings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tuning: Option<Tuning>,
+    /// How well the model reproduces the log or trace that the work was taken from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log_check: Option<LogCheck>,
     /// What was varied, if these are a sweep's results.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sweep: Option<crate::sweep::Outline>,
@@ -90,6 +95,12 @@ pub struct Row {
     /// The exact answer, where queueing theory has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub theory: Option<Theory>,
+    /// The log's own figures, if this pool served it under this load.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub logged: Option<Latencies>,
+    /// The row against each `--target`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
     /// Figures for each `[[class]]`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub classes: Vec<ClassRow>,
@@ -285,6 +296,7 @@ impl Results {
                 .collect(),
             host: None,
             tuning: None,
+            log_check: None,
             calibration: calibration.cloned(),
             sweep: None,
             results: Vec::new(),

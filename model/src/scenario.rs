@@ -67,6 +67,9 @@ pub struct Scenario {
     /// The keys with overrides and defaults applied, and the hashes of the files read.
     #[doc(hidden)]
     pub resolved: Value,
+    /// The pool that served the log or trace, alone under its load as it was recorded.
+    #[doc(hidden)]
+    pub as_recorded: Option<Arc<Scenario>>,
     /// Things about the input that its author should know, in sentences.
     pub notes: Vec<String>,
     shared_rules: contenders::Rules,

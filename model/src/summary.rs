@@ -179,6 +179,8 @@ impl Summary {
             metrics,
             limited_by: Delays::main_cause(trial, &self.delays, &self.counts(), tail_waits),
             theory: theory::exact(trial),
+            logged: None,
+            checks: Vec::new(),
             classes: trial
                 .scenario
                 .workload

@@ -82,6 +82,7 @@ fn combine(runs: Vec<(String, Results)>) -> Results {
         notes: notes(&labels, &runs),
         host: common(runs.iter().filter_map(|run| run.host.as_ref())).cloned(),
         calibration: common(runs.iter().map(|run| &run.calibration)).cloned().flatten(),
+        log_check: common(runs.iter().map(|run| &run.log_check)).cloned().flatten(),
         sweep: None,
         tuning: None,
         results: Vec::new(),

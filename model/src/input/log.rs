@@ -183,6 +183,7 @@ impl Log {
             class: None,
             ids: None,
             graph: None,
+            connections: None,
             notes,
         })
     }

@@ -47,8 +47,21 @@ pub struct Trace {
     pub ids: Option<Ids>,
     /// `None` when no row waits for another.
     pub graph: Option<Graph>,
+    /// What an access log tells of its requests' connections. `None` for a CSV trace.
+    pub connections: Option<Connections>,
     /// Sentences for the user about what was assumed or ignored.
     pub notes: Vec<String>,
+}
+
+/// How a log's requests came to the pool, which matters where a worker is held for keep-alive.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Connections {
+    /// Each on a connection of its own, which was closed after the answer.
+    Closed,
+    /// From clients that leave their connections open. For each row, how many rows earlier the
+    /// request is whose connection it takes if that is still open, or 0 if it opens a new one.
+    /// No two rows name the same one.
+    Kept(Vec<u32>),
 }
 
 impl Trace {
@@ -114,6 +127,7 @@ impl TraceRows {
             class: class.map(|classes| rows.map(|row| classes.get(row) as u8).collect()),
             ids,
             graph,
+            connections: None,
             notes,
         })
     }

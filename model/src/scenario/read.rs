@@ -71,12 +71,13 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
         contenders: Vec::new(),
         shared_rules: Default::default(),
         resolved: Default::default(),
+        as_recorded: None,
         notes: Vec::new(),
     };
     (scenario.contenders, scenario.shared_rules) =
         contenders::read(&mut top, &scenario, producers, &mut inputs)?;
     let Scenario { workload, contenders, .. } = &scenario;
-    let usual = if scenario.is_random() { 10 } else { 1 };
+    let usual = statistics::usual_replications(&scenario);
     let replications = top.get_or("replications", usual, count(1..=limits::REPLICATIONS as u32))?;
     check_size(&top, workload, contenders, replications)?;
 

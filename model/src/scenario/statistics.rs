@@ -32,6 +32,11 @@ pub(super) fn warmup(value: &Value) -> Result<Option<Nanos>, InputError> {
     duration(value).map(Some).map_err(|error| error.remedy(remedy))
 }
 
+/// The replications of a scenario that does not state them.
+pub(super) fn usual_replications(scenario: &Scenario) -> u32 {
+    if scenario.is_random() { 10 } else { 1 }
+}
+
 /// The precision of a scenario that has all else.
 pub(super) fn precision(top: &mut Section<'_>, scenario: &Scenario) -> Read<Option<Precision>> {
     let share = |value: &Value| {
