@@ -222,7 +222,7 @@ pub struct NewArguments {
     pub file: Option<PathBuf>,
     /// The built-in scenario to copy
     #[arg(long, value_name = "NAME", default_value = "starter", add = completions::built_ins())]
-    #[arg(conflicts_with_all = ["from", "server", "log_format", "config"])]
+    #[arg(conflicts_with_all = ["from", "server", "log_format", "config", "workers"])]
     pub like: String,
     /// The access log to replay, plain or gzip
     #[arg(long, value_name = "LOG", requires = "server")]
@@ -239,6 +239,13 @@ pub struct NewArguments {
     /// The PHP-FPM pool to take, if the configuration has several
     #[arg(long, value_name = "NAME", requires = "config")]
     pub pool: Option<String>,
+    /// The size of the fixed pool that served the log
+    #[arg(long, value_name = "N", requires = "from", conflicts_with = "config")]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub workers: Option<u32>,
+    /// Change any scenario key; strategy.NAME.size=8 for one strategy
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
