@@ -62,6 +62,14 @@ impl Workload {
         }
     }
 
+    /// Whether the requests are the tasks of one job: all arrive at once, or some wait for others.
+    pub fn is_batch(&self) -> bool {
+        let is_job = |trace: &Trace| {
+            trace.graph.is_some() || trace.arrivals.first() == trace.arrivals.last()
+        };
+        matches!(self.arrivals, Arrivals::AtOnce) || self.trace().is_some_and(is_job)
+    }
+
     /// Whether replications differ.
     pub fn is_random(&self) -> bool {
         let picks_class = self.classes.len() > 1 && self.trace().is_none_or(|t| t.class.is_none());

@@ -60,8 +60,7 @@ pub struct RateStep {
 impl Arrivals {
     pub(super) fn is_random(&self) -> bool {
         match self {
-            Self::Constant { .. } | Self::AtOnce => false,
-            Self::Trace(trace) => trace.work_samples.is_some(),
+            Self::Constant { .. } | Self::AtOnce | Self::Trace(_) => false,
             Self::Renewal { gap: drawn } | Self::Closed { think: drawn, .. } => drawn.is_random(),
             _ => true,
         }

@@ -140,12 +140,6 @@ impl<'a> Requests<'a> {
         column.fill(cpu, |class| &class.cpu, cpu_rng, |request| &mut request.cpu);
         column.fill(io, |class| &class.io, io_rng, |request| &mut request.io);
         column.fill(memory, |class| &class.memory, memory_rng, |request| &mut request.memory);
-        if let Some([cpu, io]) = trace.and_then(|trace| trace.work_samples.as_ref()) {
-            for request in column.block.iter_mut() {
-                let sample = io_rng.random_range(0..io.len());
-                (request.cpu, request.io) = (cpu[sample], io[sample]);
-            }
-        }
         if workload.classes.iter().any(|class| class.memory.is_random()) {
             column.block.iter_mut().for_each(|to| to.memory = to.memory.min(limits::WORKER_MEMORY));
         }
