@@ -80,6 +80,8 @@ impl<S: Strategy> Pool<S> {
                 unbound: Default::default(),
                 queue: Queue::new(contender.queue.order, &trial.scenario.workload.classes),
                 levels: Levels::default(),
+                kept_alive: 0,
+                connecting: 0,
             },
             strategy,
             losses: Vec::new(),

@@ -117,6 +117,29 @@ pub struct WorkerRules {
     pub max_requests: Option<u64>,
     /// plus a number of its own from 0 to this.
     pub max_requests_jitter: u64,
+    /// As the server is set. [`Trial::keep_alive`](crate::Trial::keep_alive) is what applies.
+    pub keep_alive: Option<KeepAlive>,
+    /// When a worker is killed for taking too long over a request.
+    pub time_limit: Option<TimeLimit>,
+}
+
+/// After an answer, a worker serves only that connection until it is closed. `max_requests` then
+/// counts connections.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct KeepAlive {
+    /// The longest wait for the connection's next request. More than 0.
+    pub timeout: Nanos,
+    /// How many requests may follow a connection's first.
+    pub max_reuses: Option<u32>,
+}
+
+/// PHP-FPM's `request_terminate_timeout`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct TimeLimit {
+    /// A worker that has spent this long on a request is killed at the next check.
+    pub timeout: Nanos,
+    /// The time between checks. More than 0.
+    pub check_period: Nanos,
 }
 
 /// What a worker is.
@@ -163,6 +186,17 @@ pub struct QueueRules {
     pub drop_oldest: bool,
     /// A request that has been queued this long times out.
     pub max_wait: Option<Nanos>,
+    /// Set if the queue is a server's listen queue, whose backlog is one less than `capacity`.
+    pub socket: Option<Socket>,
+}
+
+/// What a server listens on, which decides what a full listen queue does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Socket {
+    /// It ignores a new connection, which the client's kernel tries again.
+    Tcp,
+    /// It refuses a new connection.
+    Unix,
 }
 
 /// Who is served next.

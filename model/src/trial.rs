@@ -1,10 +1,11 @@
 //! One strategy of a scenario on one kind of worker, with every cost settled.
 
 use crate::calibration::{Calibration, QueueTimes};
+use crate::input::Connections;
 use crate::layout::Layout;
 use crate::limits;
 use crate::replay::Window;
-use crate::scenario::{Contender, Scenario, WorkerKind};
+use crate::scenario::{Contender, KeepAlive, Scenario, WorkerKind};
 use crate::time::{MICROSECOND, MILLISECOND, Nanos, SECOND, whole};
 
 /// What a driver needs to play replications of one strategy.
@@ -137,6 +138,12 @@ impl<'a> Trial<'a> {
         costs.latency = machine.wake_time.unwrap_or(costs.latency);
         costs.operation = machine.queue_cpu.unwrap_or(costs.operation);
         costs
+    }
+
+    /// The server's keep-alive, unless the log shows that its clients close every connection.
+    pub fn keep_alive(&self) -> Option<KeepAlive> {
+        let logged = self.scenario.workload.trace().and_then(|trace| trace.connections.as_ref());
+        self.contender.workers.keep_alive.filter(|_| !matches!(logged, Some(Connections::Closed)))
     }
 
     /// Whether workers or requests take any memory.

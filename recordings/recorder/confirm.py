@@ -8,11 +8,12 @@ beside the recommended one. Prints predicted and measured figures, and changes n
 Needs what record.py needs for PHP-FPM.
 """
 
-import csv, json, math, statistics, subprocess, sys, tempfile
+import csv, json, subprocess, sys, tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from record import FOLDER, DURATION, record_server
+from servers import figures
 
 POOLSIM, TARGET = sys.argv[2:]
 METRICS = ["latency_mean_s", "latency_p99_s", "workers_mean"]
@@ -45,9 +46,8 @@ def main(root):
         jobs = {name: pool.submit(record_server, "php-fpm", it, trace) for name, it in configs.items()}
     for name, job in jobs.items():
         _, served, workers = job.result()
-        latencies = sorted(it.ended - it.arrival for it in served)
-        p99 = latencies[math.ceil(0.99 * len(latencies)) - 1]
-        for metric, real in zip(METRICS, [statistics.mean(latencies), p99, statistics.mean(workers)]):
+        latencies = [it.ended - it.arrival for it in served]
+        for metric, real in zip(METRICS, figures(latencies, workers)):
             predicted = rows[name]["results"][0]["metrics"][metric]["value"]
             print(f"{name:12} {metric:15} predicted {predicted:7.3f}  measured {real:7.3f}")
 

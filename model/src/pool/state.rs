@@ -21,6 +21,8 @@ pub struct PoolState {
     pub(super) unbound: Ring<WorkerId>,
     pub(super) queue: Queue,
     pub(crate) levels: Levels,
+    pub(super) kept_alive: u32,
+    pub(super) connecting: u32,
 }
 
 /// One worker.
@@ -76,10 +78,29 @@ impl PoolState {
         self.idle.len() as u32
     }
 
-    /// Workers that are serving a request.
+    /// Workers that are serving a request, or are [`kept_alive`](Self::kept_alive).
     #[inline(always)]
     pub fn busy(&self) -> u32 {
         self.levels.busy.level() as u32
+    }
+
+    /// Busy workers that only wait for the next request of a keep-alive connection.
+    #[inline(always)]
+    pub fn kept_alive(&self) -> u32 {
+        self.kept_alive
+    }
+
+    /// Workers that are serving a request.
+    #[inline(always)]
+    pub fn serving(&self) -> u32 {
+        self.busy() - self.kept_alive
+    }
+
+    /// Requests that wait outside the queue: for room in a TCP listen queue, or for an earlier
+    /// request on their connection.
+    #[inline(always)]
+    pub fn connecting(&self) -> u32 {
+        self.connecting
     }
 
     /// Starting workers that are bound to a request.
@@ -100,9 +121,9 @@ impl PoolState {
         self.levels.queued.level() as usize
     }
 
-    /// Requests in the pool: queued, bound or being served.
+    /// Requests in the pool: connecting, queued, bound or being served.
     pub fn requests(&self) -> u64 {
-        self.queued() as u64 + u64::from(self.bound() + self.busy())
+        self.queued() as u64 + u64::from(self.connecting + self.bound() + self.serving())
     }
 
     /// The request at a position in the order of service. The head is at 0.
