@@ -40,7 +40,7 @@ impl Command {
             Self::Run(common) => run::run(&common)?,
             Self::Bench(arguments) => return bench::bench(&arguments, interrupts),
             Self::Sweep(arguments) => return sweep::sweep(&arguments, interrupts),
-            Self::Tune(arguments) => return tune::tune(&arguments),
+            Self::Tune(arguments) => return tune::tune(&arguments, interrupts),
             Self::Report { files, output } => report(&files, &output)?,
             Self::Gif(arguments) => gif::gif(arguments)?,
             Self::Serve(arguments) => serve::serve(&arguments)?,

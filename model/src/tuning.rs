@@ -7,4 +7,4 @@ mod target;
 
 pub use paste::{directives, toml};
 pub use space::{Point, Space};
-pub use target::Target;
+pub use target::{Target, Verdict};

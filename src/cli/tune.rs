@@ -32,7 +32,7 @@ pub struct TuneArguments {
     common: Common,
 }
 
-pub fn tune(arguments: &TuneArguments) -> Outcome<Exit> {
+pub fn tune(arguments: &TuneArguments, _: super::interrupt::Interrupts) -> Outcome<Exit> {
     let TuneArguments { target, cost, common } = arguments;
     if common.per_request.is_some() {
         let remedy = "paste the recommended settings into the scenario, and use `poolsim run`";

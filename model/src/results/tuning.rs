@@ -65,6 +65,12 @@ pub struct Check {
     pub bound: Option<f64>,
     /// Whether that keeps to the limit.
     pub met: bool,
+    /// The better end of the interval. If only this keeps to the limit, more replications may decide.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub best: Option<f64>,
+    /// Whether no target states it: a kind of loss that none allows, overload, or the machine's memory.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub implied: bool,
 }
 
 impl Recommendation {

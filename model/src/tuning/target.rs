@@ -25,7 +25,7 @@ pub struct Target {
 impl Target {
     /// Whether more is better.
     pub fn is_floor(&self) -> bool {
-        self.measure.name() == "throughput"
+        is_floor(self.measure.metric())
     }
 
     /// The better and the worse end of an interval. Without one, both are the value.
@@ -36,21 +36,82 @@ impl Target {
 
     /// Whether `value` keeps to the limit, but for rounding.
     pub fn allows(&self, value: f64) -> bool {
-        let beyond = if self.is_floor() { self.limit - value } else { value - self.limit };
-        beyond <= 1e-12 * self.limit
+        keeps_to(self.measure.metric(), self.limit, value)
     }
 
     /// Holds the worse end of `estimate` against the limit.
     pub fn check(&self, estimate: &Estimate) -> Check {
-        let [_, bound] = self.ends(estimate);
+        let [best, bound] = self.ends(estimate);
         Check {
             metric: self.measure.metric().to_owned(),
             limit: self.limit,
             value: estimate.value,
             bound,
             met: bound.is_some_and(|bound| self.allows(bound)),
+            // One lost request is proof that some are.
+            best: if self.limit == 0.0 { estimate.value } else { best },
+            implied: false,
         }
     }
+}
+
+impl Check {
+    /// The `metric` of a check that fails because the backlog grows without bound.
+    pub const OVERLOADED: &str = "overloaded";
+    /// The `metric` of a check that fails because a run was cut short or disturbed.
+    pub const NOT_VALID: &str = "not_valid";
+
+    /// An implied check that failed with certainty.
+    pub fn failed(metric: &str, limit: f64, value: f64) -> Self {
+        let (metric, value) = (metric.to_owned(), Some(value));
+        Self { metric, limit, value, bound: value, met: false, best: value, implied: true }
+    }
+
+    /// Whether more is better.
+    pub fn is_floor(&self) -> bool {
+        is_floor(&self.metric)
+    }
+
+    /// Whether `value` keeps to the limit, but for rounding.
+    pub fn allows(&self, value: f64) -> bool {
+        keeps_to(&self.metric, self.limit, value)
+    }
+
+    /// Where the interval lies against the limit.
+    pub fn verdict(&self) -> Verdict {
+        match self.best.is_some_and(|best| self.allows(best)) {
+            _ if self.met => Verdict::Meets,
+            true => Verdict::Undecided,
+            false => Verdict::Misses,
+        }
+    }
+}
+
+/// Where an interval lies against a limit, from the best case to the worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    /// All of it keeps to the limit.
+    Meets,
+    /// It holds the limit: there are too few replications to tell.
+    Undecided,
+    /// None of it keeps to the limit.
+    Misses,
+}
+
+impl Verdict {
+    /// The worst among `checks`, if there are any.
+    pub fn of(checks: &[Check]) -> Option<Self> {
+        checks.iter().map(Check::verdict).max()
+    }
+}
+
+fn is_floor(metric: &str) -> bool {
+    metric == "throughput_per_s"
+}
+
+fn keeps_to(metric: &str, limit: f64, value: f64) -> bool {
+    let beyond = if is_floor(metric) { limit - value } else { value - limit };
+    beyond <= 1e-12 * limit
 }
 
 impl FromStr for Target {

@@ -1,15 +1,23 @@
 //! What to meet, and what to spend least of.
 
 use poolsim_model::layout::Layout;
+use poolsim_model::results::Check;
 use poolsim_model::scenario::Contender;
-use poolsim_model::tuning::Target;
-use poolsim_model::{InputError, Measure, Scenario};
+use poolsim_model::tuning::{Target, Verdict};
+use poolsim_model::{InputError, Measure, Scenario, Summary, Trial};
 
 use crate::experiment::trial_of;
 
 const LOSSES: [&str; 3] = ["rejected", "timed_out", "failed"];
-const COSTS: [&str; 6] =
-    ["memory_mean", "memory_peak", "workers_mean", "workers_peak", "idle_mean", "cpu_utilization"];
+const COSTS: [&str; 7] = [
+    "memory_mean",
+    "memory_peak",
+    "workers_mean",
+    "workers_peak",
+    "idle_mean",
+    "cpu_utilization",
+    "makespan",
+];
 
 /// Targets, and a cost to minimise.
 #[derive(Debug, Clone)]
@@ -25,6 +33,7 @@ pub struct Goal {
 impl Goal {
     /// Reads targets such as `p99<=250ms`, with commas between any that share a text, and a cost
     /// such as `workers_peak`. Without one, it is mean memory, or mean workers if nothing takes memory.
+    /// With the cost `makespan` no request may be lost, and no target is needed.
     pub fn new(targets: &[impl AsRef<str>], cost: Option<&str>) -> Result<Self, InputError> {
         let read = |text: &str| {
             let place = format!("--target {}", text.trim().escape_debug());
@@ -32,11 +41,6 @@ impl Goal {
         };
         let texts = targets.iter().flat_map(|text| separate(text.as_ref()));
         let targets: Vec<Target> = texts.map(read).collect::<Result<_, _>>()?;
-        if targets.is_empty() {
-            return Err(
-                InputError::new("there is no target").remedy("give one, such as p99<=250ms")
-            );
-        }
         let read_cost = |text: &str| {
             let cost = text.parse::<Measure>().ok().filter(|cost| COSTS.contains(&cost.name()));
             cost.ok_or_else(|| {
@@ -45,22 +49,90 @@ impl Goal {
                     .remedy(poolsim_model::scenario::choices(text, &COSTS))
             })
         };
-        let is_allowed =
-            |loss: &str| targets.iter().any(|it| [loss, "lost"].contains(&it.measure.name()));
-        // A single lost request misses a limit on the mean or the maximum, or on a wait.
-        let on_time = || {
-            targets.iter().filter(|it| {
-                it.measure.metric().ends_with("_s") && it.measure.name() != "throughput"
-            })
+        let cost = cost.map(read_cost).transpose()?;
+        // The fastest way through a job would be to drop it.
+        let is_for_speed = cost.as_ref().is_some_and(|cost| cost.name() == "makespan");
+        if targets.is_empty() && !is_for_speed {
+            return Err(InputError::new("there is no target")
+                .remedy("give one, such as --target \"p99<=250ms\""));
+        }
+        let is_allowed = |loss: &str| {
+            !is_for_speed && targets.iter().any(|it| [loss, "lost"].contains(&it.measure.name()))
         };
-        let counts_losses_as_slow = !LOSSES.into_iter().any(is_allowed)
+        // A single lost request misses a limit on the mean or the maximum, or on a wait.
+        let on_time = || targets.iter().filter(|it| is_on_time(it));
+        let counts_losses_as_slow = !is_for_speed
+            && !LOSSES.into_iter().any(is_allowed)
             && on_time().next().is_some()
             && on_time().all(|it| it.measure.is_percentile());
         let forbidden =
             LOSSES.into_iter().filter(|loss| !is_allowed(loss) && !counts_losses_as_slow);
         let implied =
             forbidden.map(|loss| format!("{loss}<=0").parse()).collect::<Result<_, _>>()?;
-        Ok(Self { targets, implied, counts_losses_as_slow, cost: cost.map(read_cost).transpose()? })
+        Ok(Self { targets, implied, counts_losses_as_slow, cost })
+    }
+
+    /// Holds the replications in `summary` against the goal, which they meet if every check is met.
+    /// There is one check for each of [`Self::all`], and then one for each other reason to miss it.
+    pub(super) fn judge(&self, trial: &Trial<'_>, summary: &Summary) -> Vec<Check> {
+        let stated = self.targets.iter().map(|target| self.check(target, summary));
+        let implied =
+            self.implied.iter().map(|it| Check { implied: true, ..self.check(it, summary) });
+        let mut checks = Vec::from_iter(stated.chain(implied));
+        if !self.allows_overload() && summary.is_overloaded(trial) {
+            checks.push(Check::failed(Check::OVERLOADED, 0.0, 1.0));
+        }
+        if summary.stop().is_some() {
+            checks.push(Check::failed(Check::NOT_VALID, 0.0, 1.0));
+        }
+        if let Some(room) = trial.scenario.machine.memory {
+            const PEAK: &str = "memory_peak_bytes";
+            let peak = summary.series(PEAK).into_iter().flatten().fold(0.0, f64::max);
+            checks.extend((peak > room as f64).then(|| Check::failed(PEAK, room as f64, peak)));
+        }
+        checks
+    }
+
+    fn check(&self, target: &Target, summary: &Summary) -> Check {
+        let completed = || target.check(&target.measure.at_worst(summary));
+        let lost = summary.counts().lost_share();
+        let with_losses = (self.counts_losses_as_slow && lost > 0.0)
+            .then(|| target.measure.with_losses_as_slow(summary))
+            .flatten();
+        let Some(estimate) = with_losses else { return completed() };
+        let mut check = target.check(&estimate);
+        // Only the worse end of the losses' interval reaches down to the percentile.
+        if estimate.value.is_none() && Some(1.0 - lost) >= target.measure.latency_share() {
+            check.best = completed().best;
+        }
+        check
+    }
+
+    /// The `checks` of a row: one for each stated target, and the implied ones that fail.
+    #[doc(hidden)]
+    pub fn checks(&self, trial: &Trial<'_>, summary: &Summary) -> Vec<Check> {
+        let mut checks = self.judge(trial, summary);
+        checks.retain(|check| !(check.implied && check.met));
+        checks
+    }
+
+    /// If `summaries` leave a verdict open, the replications on which `tune` would judge it.
+    #[doc(hidden)]
+    pub fn replications_to_decide(
+        &self,
+        trials: &[Trial<'_>],
+        summaries: &[Summary],
+    ) -> Option<u32> {
+        let is_open = |(trial, summary): &(&Trial<'_>, &Summary)| {
+            Verdict::of(&self.judge(trial, summary)) == Some(Verdict::Undecided)
+        };
+        let (trial, _) = trials.iter().zip(summaries).find(is_open)?;
+        Some(super::replications(trial.scenario, None))
+    }
+
+    /// Refuses a target that any pool would meet, because `scenario` does not model its figure.
+    pub fn check_against(&self, scenario: &Scenario) -> Result<(), InputError> {
+        self.cost_in(scenario).map(drop)
     }
 
     /// The stated targets, then the implied.
@@ -68,9 +140,12 @@ impl Goal {
         self.targets.iter().chain(&self.implied)
     }
 
-    /// Latency under overload only reflects a run's length, but throughput and makespan hold.
+    /// Latency under overload only reflects a run's length. Throughput holds, and so does every
+    /// figure of a job that is judged by its makespan, as its length is given.
     pub(super) fn allows_overload(&self) -> bool {
-        self.targets.iter().any(|it| ["throughput", "makespan"].contains(&it.measure.name()))
+        let named = || self.targets.iter().map(|target| &target.measure).chain(&self.cost);
+        let names = |name: &str| named().any(|measure| measure.name() == name);
+        names("makespan") || (names("throughput") && !self.targets.iter().any(is_on_time))
     }
 
     /// The cost. Refuses memory as a cost or a target if nothing takes any.
@@ -98,6 +173,11 @@ impl Goal {
         let usual = if scenario.contenders.iter().all(uses_memory) { "memory" } else { "workers" };
         self.cost.clone().map_or_else(|| usual.parse(), Ok)
     }
+}
+
+/// Whether `target` limits a duration.
+fn is_on_time(target: &Target) -> bool {
+    target.measure.metric().ends_with("_s") && !target.is_floor()
 }
 
 /// Splits at the commas that a name follows. Any other is part of a number.
