@@ -29,6 +29,7 @@ pub(crate) enum Purpose {
     Addressee = 11,
     StageWork = 12,
     Crash = 13,
+    Scaling = 20,
 }
 
 impl Seed {

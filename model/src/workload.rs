@@ -5,11 +5,16 @@ mod bounds;
 mod distribution;
 mod modulated;
 mod requests;
+mod resample;
+mod rows;
+mod scale;
 
 pub use arrivals::{Arrivals, RateState, RateStep};
 pub use bounds::Demand;
 pub use distribution::{Distribution, Family, Spread};
 pub use requests::{Request, Requests};
+pub use resample::Blocks;
+pub(crate) use scale::{scaled_count, scaled_trace};
 
 use crate::input::Trace;
 use crate::time::{Nanos, SECOND};
@@ -54,10 +59,11 @@ pub struct Class {
 }
 
 impl Workload {
-    /// The trace that is replayed, if any.
+    /// The trace that is replayed or resampled, if any.
     pub fn trace(&self) -> Option<&Trace> {
         match &self.arrivals {
             Arrivals::Trace(trace) => Some(trace),
+            Arrivals::Resampled(blocks) => Some(&blocks.trace),
             _ => None,
         }
     }
@@ -109,8 +115,8 @@ impl Workload {
         let batch = self.batch.as_ref().map_or(1.0, Distribution::mean);
         let rate = match &self.arrivals {
             Arrivals::AtOnce => return (self.requests.unwrap_or(0) as f64, 0.0),
-            Arrivals::Trace(trace) => {
-                let rows = &trace.arrivals[..self.trace_rows()];
+            Arrivals::Trace(_) | Arrivals::Resampled(_) => {
+                let rows = self.trace().map_or(&[][..], |it| &it.arrivals[..self.trace_rows()]);
                 let last = rows.last().map_or(0.0, |&last| last as f64 / per_second);
                 return (rows.len() as f64, duration.unwrap_or(last));
             }

@@ -156,7 +156,8 @@ fn cost(tuning: &Tuning, standing: &Standing) -> Option<String> {
     Some(Quantity::of(&tuning.cost).format(standing.cost?))
 }
 
-fn checked(check: &Check) -> Option<String> {
+/// A figure, and in brackets the bound that was judged.
+pub fn checked(check: &Check) -> Option<String> {
     let format = |value| Quantity::of(&check.metric).format(value);
     let value = format(check.value?);
     Some(match check.bound == check.value {
@@ -166,7 +167,7 @@ fn checked(check: &Check) -> Option<String> {
 }
 
 /// A metric for people: `mean memory`, `p99`.
-fn label(metric: &str) -> String {
+pub fn label(metric: &str) -> String {
     let units = ["_per_s", "_s", "_bytes", "_share"];
     let name = plain(units.iter().find_map(|unit| metric.strip_suffix(unit)).unwrap_or(metric));
     match name.split_once('_') {

@@ -1,5 +1,8 @@
 //! Which rows of a trace wait for which.
 
+/// A row is not left out of a graph if that would take more dependencies than this to replace it.
+const MOST_BYPASSES: usize = 1024;
+
 /// The dependencies between the rows of a trace. It has no cycles.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Graph {
@@ -66,6 +69,53 @@ impl Graph {
             dependents.push(&mut list);
         }
         (dependents.total() > 0).then_some(Self { dependents })
+    }
+
+    /// The graph in which each of the first rows stands `copies` times in succession. A row's n-th
+    /// copy waits for the n-th copy of each row that it needs, and counting starts over for the one
+    /// with fewer. `None` if no row waits for another.
+    pub(crate) fn repeated(&self, copies: &mut [u32]) -> Option<Self> {
+        let kept = self.bypassing(copies);
+        let mut firsts = vec![0];
+        copies.iter().for_each(|count| firsts.push(firsts[firsts.len() - 1] + count));
+        let mut dependents = Lists::with_rows(firsts[copies.len()] as usize);
+        let mut list = Vec::new();
+        for (row, &count) in copies.iter().enumerate() {
+            for copy in 0..count {
+                for dependent in kept[row].iter().map(|&it| it as usize) {
+                    let (first, theirs) = (firsts[dependent], copies[dependent]);
+                    let pairs = (copy..count.max(theirs)).step_by(count as usize);
+                    list.extend(pairs.map(|pair| first + pair % theirs));
+                }
+                dependents.push(&mut list);
+            }
+        }
+        (dependents.total() > 0).then_some(Self { dependents })
+    }
+
+    /// For each row, the rows with copies that wait for it, directly or through rows with none.
+    /// Gives one copy to a row that too many would have to bypass.
+    fn bypassing(&self, copies: &mut [u32]) -> Vec<Vec<u32>> {
+        let mut needs = vec![0; self.dependents.len()];
+        self.dependents.items.iter().for_each(|&row| needs[row as usize] += 1);
+        let mut kept = vec![Vec::new(); copies.len()];
+        for row in self.order().into_iter().rev().map(|row| row as usize) {
+            let mut list = Vec::new();
+            for &dependent in self.dependents(row) {
+                match copies.get(dependent as usize) {
+                    Some(0) => list.extend_from_slice(&kept[dependent as usize]),
+                    Some(_) => list.push(dependent),
+                    None => {}
+                }
+            }
+            list.sort_unstable();
+            list.dedup();
+            if let Some(count) = copies.get_mut(row) {
+                *count = (*count).max((needs[row] * list.len() > MOST_BYPASSES).into());
+                kept[row] = list;
+            }
+        }
+        kept
     }
 }
 

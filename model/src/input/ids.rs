@@ -72,9 +72,12 @@ impl Ids {
         Ok(())
     }
 
-    /// The ids at `positions` in the file, in that order.
-    pub(super) fn select(self, positions: Vec<u32>) -> Self {
-        Self { positions: Some(positions), ..self }
+    /// The ids of `rows`, in that order.
+    pub(crate) fn select(self, mut rows: Vec<u32>) -> Self {
+        if let Some(positions) = &self.positions {
+            rows.iter_mut().for_each(|row| *row = positions[*row as usize]);
+        }
+        Self { positions: Some(rows), ..self }
     }
 }
 

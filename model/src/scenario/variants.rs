@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::Scenario;
 use crate::layout::Layout;
 use crate::limits;
-use crate::time::{Nanos, whole};
-use crate::workload::{Arrivals, Workload};
+use crate::time::whole;
+use crate::workload::{Arrivals, Blocks, Workload, scaled_count, scaled_trace};
 
 impl Scenario {
     /// Whether replications differ.
@@ -20,13 +20,19 @@ impl Scenario {
         self.with_workload(Workload { seed, ..self.workload.clone() })
     }
 
-    /// The same under `factor` times the load: higher rates, a trace played faster, more clients,
-    /// or more requests at once.
+    /// The same with another resample of its trace in each replication. `None` if it has no trace,
+    /// or one that is a batch job or a single burst.
+    pub fn resampled(&self) -> Option<Self> {
+        let arrivals = Arrivals::Resampled(Arc::new(Blocks::of(&self.workload, self.warmup)?));
+        Some(self.with_workload(Workload { arrivals, ..self.workload.clone() }))
+    }
+
+    /// The same under `factor` times the load: higher rates, more clients, more tasks in a batch job,
+    /// or more rows in each stretch of a trace. Bursts keep their length. `factor` is positive.
     #[must_use]
     pub fn with_load(&self, factor: f64) -> Self {
         let (mut workload, mut warmup) = (self.workload.clone(), self.warmup);
-        let sooner = |time: Nanos| whole(time as f64 / factor);
-        let more = |count: f64| (count * factor - 1e-9).ceil();
+        let more = |count: u64| scaled_count(count, factor);
         match &mut workload.arrivals {
             Arrivals::Poisson { rate }
             | Arrivals::Constant { rate }
@@ -38,19 +44,25 @@ impl Scenario {
             }),
             Arrivals::Renewal { gap } => *gap = gap.scaled(factor.recip()),
             Arrivals::Closed { clients, .. } => {
-                *clients = (more((*clients).into()) as u32).min(limits::SOURCES);
+                *clients = more((*clients).into()).min(limits::SOURCES.into()) as u32;
             }
-            Arrivals::AtOnce => {
-                workload.requests = workload.requests.map(|count| more(count as f64) as u64);
-            }
+            Arrivals::AtOnce => workload.requests = workload.requests.map(more),
             Arrivals::Trace(trace) => {
-                Arc::make_mut(trace).arrivals.iter_mut().for_each(|time| *time = sooner(*time));
-                workload.duration = workload.duration.map(|end| sooner(end).max(1));
+                let rows = self.workload.trace_rows();
+                if rows > 0 && factor != 1.0 {
+                    *trace = Arc::new(scaled_trace(trace, rows, factor, workload.seed));
+                    workload.requests = workload.requests.map(|_| trace.arrivals.len() as u64);
+                }
+            }
+            Arrivals::Resampled(blocks) => {
+                workload.arrivals = Arrivals::Trace(blocks.trace.clone());
+                let scaled = self.with_workload(workload).with_load(factor);
+                return scaled.resampled().unwrap_or(scaled);
             }
         }
-        // Where the same requests come sooner, the same ones stay in the warm-up.
-        if workload.trace().is_some() || workload.duration.is_none() {
-            warmup = sooner(warmup);
+        // Where a number of requests ends the run, the same ones stay in the warm-up.
+        if workload.trace().is_none() && workload.duration.is_none() {
+            warmup = whole(warmup as f64 / factor);
         }
         Self { warmup, ..self.with_workload(workload) }
     }

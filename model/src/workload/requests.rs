@@ -3,6 +3,7 @@
 use rand::RngExt;
 
 use super::arrivals::{Batches, Process};
+use super::rows::Rows;
 use super::{Class, Distribution, Workload};
 use crate::limits;
 use crate::random::{Purpose, Rng, Seed};
@@ -22,7 +23,7 @@ pub struct Request {
     pub io: Nanos,
     /// Bytes held from start to completion.
     pub memory: u64,
-    /// Counts from 0 in order of arrival. For a trace, the row.
+    /// Counts from 0 in order of arrival. For a trace that is not resampled, the row.
     pub id: u64,
     /// Where its client's state is kept, if clients have any.
     pub(crate) ticket: u32,
@@ -49,6 +50,7 @@ pub struct Requests<'a> {
     drawn: u64,
     workload: &'a Workload,
     process: Box<dyn Process + 'a>,
+    rows: Option<Rows<'a>>,
     arrival_rng: Rng,
     class_rng: Rng,
     work_rngs: [Rng; 3],
@@ -60,6 +62,8 @@ impl<'a> Requests<'a> {
         let seed = Seed::new(workload.seed, replication);
         let mut arrival_rng = seed.stream(Purpose::Arrivals);
         let end = workload.duration.unwrap_or(HORIZON);
+        // From the same numbers as the process, so that both play the same resample.
+        let rows = Rows::of(&workload.arrivals, &mut arrival_rng.clone());
         let mut process = workload.arrivals.process(end, &mut arrival_rng);
         if let Some(size) = &workload.batch {
             process = Box::new(Batches::new(process, size));
@@ -71,12 +75,18 @@ impl<'a> Requests<'a> {
             drawn: 0,
             workload,
             process,
+            rows,
             arrival_rng,
             class_rng: seed.stream(Purpose::Class),
             work_rngs: [Purpose::Cpu, Purpose::Io, Purpose::Memory].map(|work| seed.stream(work)),
         };
         requests.draw_block();
         requests
+    }
+
+    /// The earlier request whose connection the request `id` takes, if a log tells of one.
+    pub fn previous_on_connection(&self, id: u64) -> Option<u64> {
+        self.rows.as_ref()?.previous_on_connection(id)
     }
 
     /// The arrival of the next request. [`NEVER`] calls for [`Self::refill`].
@@ -115,17 +125,12 @@ impl<'a> Requests<'a> {
             _ => block.partition_point(|request| request.arrival < end),
         };
         let block = &mut block[..count];
-        let rows = first as usize..first as usize + count;
-        let trace = workload.trace();
-
         block.iter_mut().zip(first..).for_each(|(request, id)| request.id = id);
-        if let Some(classes) = trace.and_then(|trace| trace.class.as_ref()) {
-            let classes = &classes[rows.clone()];
-            block
-                .iter_mut()
-                .zip(classes)
-                .for_each(|(request, &class)| request.class = class.into());
-        } else if workload.classes.len() > 1 {
+        self.rows.as_ref().inspect(|rows| rows.fill(block));
+
+        // What no trace records is drawn.
+        let trace = self.rows.as_ref().map(|rows| rows.trace);
+        if workload.classes.len() > 1 && trace.is_none_or(|trace| trace.class.is_none()) {
             for request in block.iter_mut() {
                 request.class = pick_class(&workload.classes, self.class_rng.random());
             }
@@ -133,10 +138,9 @@ impl<'a> Requests<'a> {
 
         let [cpu_rng, io_rng, memory_rng] = &mut self.work_rngs;
         let mut column = Column { block, classes: &workload.classes, is_first: first == 0 };
-        let recorded = |values: Option<&'a Vec<u64>>| values.map(|values| &values[rows.clone()]);
-        let [cpu, io, memory] = trace
-            .map_or([None; 3], |trace| [&trace.cpu, &trace.io, &trace.memory].map(Option::as_ref))
-            .map(recorded);
+        let [cpu, io, memory] = trace.map_or([false; 3], |trace| {
+            [&trace.cpu, &trace.io, &trace.memory].map(Option::is_some)
+        });
         column.fill(cpu, |class| &class.cpu, cpu_rng, |request| &mut request.cpu);
         column.fill(io, |class| &class.io, io_rng, |request| &mut request.io);
         column.fill(memory, |class| &class.memory, memory_rng, |request| &mut request.memory);
@@ -171,21 +175,21 @@ impl Column<'_> {
     #[inline]
     fn fill(
         &mut self,
-        recorded: Option<&[u64]>,
+        is_recorded: bool,
         distribution: impl Fn(&Class) -> &Distribution,
         rng: &mut Rng,
         field: impl Fn(&mut Request) -> &mut u64,
     ) {
         let requests = self.block.iter_mut();
-        match (recorded, self.classes) {
-            (Some(values), _) => requests.zip(values).for_each(|(to, &value)| *field(to) = value),
+        match self.classes {
+            _ if is_recorded => {}
             // A constant is still there from the first block.
-            (None, [only]) if !self.is_first && !distribution(only).is_random() => {}
-            (None, [only]) => {
+            [only] if !self.is_first && !distribution(only).is_random() => {}
+            [only] => {
                 distribution(only)
                     .sample_each(rng, requests, |to, value| *field(to) = whole(value));
             }
-            (None, classes) => requests.for_each(|to| {
+            classes => requests.for_each(|to| {
                 *field(to) = whole(distribution(&classes[usize::from(to.class)]).sample(rng));
             }),
         }
