@@ -115,6 +115,8 @@ pub(crate) struct Mailbox {
     pub ready_at: AtomicU64,
     /// A process worker's id, once it has one.
     pub pid: AtomicU32,
+    /// The process id of the command that the worker is running, or 0.
+    pub command: AtomicU32,
     /// In a layout: the worker's group and index, and whether it is there from the start.
     post: [AtomicU32; 3],
 }
@@ -216,6 +218,7 @@ impl Board {
     pub fn reset(&self, slot: u32) {
         self.set_computing(slot, false);
         self.mailbox(slot).pid.store(0, Relaxed);
+        self.mailbox(slot).command.store(0, Relaxed);
         self.mailbox(slot).signals.store(0, SeqCst);
     }
 

@@ -15,8 +15,9 @@ use poolsim_model::time::{Nanos, seconds};
 use poolsim_model::{Scenario, Trial};
 
 use crate::host::{Placement, Usage, on_new_thread};
+use crate::measure::measure_unchecked;
 use crate::worker::Region;
-use crate::{Error, RunOptions, clock, describe_host, failed_to, measure};
+use crate::{Error, RunOptions, clock, describe_host, failed_to};
 
 const PROBE_DEADLINE: Duration = Duration::from_secs(5);
 
@@ -30,7 +31,7 @@ pub fn calibrate() -> Result<Calibration, Error> {
     let (exec, _) = worker_costs(r#"kind = "process", start = "exec""#)?;
     let one_cpu = Placement::last(Some(1)).workers;
     let (touch_mib_s, release_mib_s) = on_new_thread(&one_cpu, memory_costs)?;
-    Ok(Calibration {
+    let costs = Calibration {
         format: FORMAT,
         host: host.clone(),
         thread,
@@ -44,10 +45,13 @@ pub fn calibrate() -> Result<Calibration, Error> {
         release_mib_s,
         page_fault_s: on_new_thread(&one_cpu, || Ok(fault_cost()))?,
         upkeep_share: middle_of_three(|| upkeep_share(&host))?,
-        interference_share: Usage::read(&everywhere)
-            .since(&usage_before)
-            .interference()
-            .unwrap_or(0.0),
+        ..Calibration::default()
+    };
+    let usage = Usage::read(&everywhere).since(&usage_before);
+    Ok(Calibration {
+        interference_share: usage.interference().unwrap_or(0.0),
+        throttled_share: Some(usage.throttling()).filter(|&share| share > 0.0),
+        ..costs
     })
 }
 
@@ -89,7 +93,7 @@ fn worker_costs(workers: &str) -> Result<(WorkerCosts, f64), Error> {
         Ok((churn_s * cpus as f64 / churn.len() as f64 - CPU_S).max(0.0))
     };
     // A thread that is confined to the workers' processors finds none spare.
-    let shared = Placement::last(Some(2)).workers;
+    let shared = Placement::last(Some(describe_host().usable_cpus().min(2))).workers;
 
     let wait =
         |requests: &[Times]| typical(requests.iter().map(|times| times.start - times.arrival));
@@ -143,7 +147,7 @@ fn probe(scenario: &str) -> Result<Vec<Times>, Error> {
         }));
     };
     let deadline = Some(PROBE_DEADLINE);
-    measure(
+    measure_unchecked(
         &trial,
         0,
         RunOptions { deadline, per_request: Some(&mut keep), ..RunOptions::default() },

@@ -74,3 +74,18 @@ pub fn own_program(_: &str) -> io::Result<std::process::Command> {
 pub fn limit_own_process(_: u64) -> io::Result<()> {
     Ok(())
 }
+
+/// Always false: only on Linux is it known.
+pub fn dies_on_hangup() -> bool {
+    false
+}
+
+/// A lock on a path, which only Linux holds.
+pub struct PathLock;
+
+impl PathLock {
+    /// Always succeeds, and locks nothing.
+    pub fn try_new(_: &std::path::Path) -> Option<Self> {
+        Some(Self)
+    }
+}

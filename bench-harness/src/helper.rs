@@ -1,12 +1,12 @@
 //! What runs in the processes that the harness starts: the nursery, and its workers.
 //!
 //! The nursery is this program started again, so it has one thread and can fork safely. It creates
-//! the process workers one at a time and reports their deaths. It leads a process group, which it
-//! kills when its pipe from the supervisor closes: that happens however the supervisor ends.
+//! the process workers one at a time and reports their deaths. It kills all of the run's
+//! processes when its pipe from the supervisor closes: that happens however the supervisor ends.
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, FromRawFd};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use crate::board::{Board, Report, signal};
 use crate::creator::PAUSE_AFTER_REFUSAL;
 use crate::layout::Brief;
 use crate::worker::{Orders, Worker};
-use crate::{Work, clock, own_program};
+use crate::{Work, clock, own_program, process_tree};
 
 /// The environment variable that holds a [`Role`].
 pub(crate) const ROLE: &str = "POOLSIM_HELPER_ROLE";
@@ -84,7 +84,7 @@ extern "C" fn take_over() {
 
 fn exit(outcome: io::Result<()>) -> ! {
     if let Err(error) = &outcome {
-        eprintln!("error: a poolsim helper process failed: {error}");
+        _ = writeln!(io::stderr(), "error: a poolsim helper process failed: {error}");
     }
     // SAFETY: it ends the process at once, without the exit handlers of a `main` that never ran.
     unsafe { libc::_exit(outcome.is_err().into()) }
@@ -121,6 +121,8 @@ impl Nursery<'_> {
     fn run(board: &Board, mut orders: Orders, execs: bool) -> io::Result<()> {
         let own_id = process::getpid();
         orders.group = own_id.as_raw_pid();
+        // What the workers leave behind then becomes this process's child, and not init's.
+        _ = process::set_child_subreaper(Some(own_id));
         let mut nursery = Nursery {
             board,
             orders,
@@ -131,12 +133,14 @@ impl Nursery<'_> {
         };
         let served = nursery.serve();
         // The workers are reaped here, so that their processor time is counted and none is left
-        // as a zombie. Killing the group then ends what commands left behind, and this process.
+        // as a zombie. Killing the group at last ends this process too.
         nursery.children.keys().for_each(|&child| _ = process::kill_process(child, Signal::KILL));
         nursery
             .children
             .keys()
             .for_each(|&child| _ = process::waitpid(Some(child), WaitOptions::empty()));
+        process_tree::kill_leftovers(own_id, nursery.orders.mark.as_deref());
+        nursery.reap();
         served?;
         Ok(process::kill_process_group(own_id, Signal::KILL)?)
     }

@@ -9,7 +9,7 @@ pub use placement::check_cpus;
 
 pub(crate) use paging::Paging;
 pub(crate) use placement::{Placement, confine, on_new_thread};
-pub(crate) use usage::{ResidentMemory, Usage};
+pub(crate) use usage::{ResidentMemory, Usage, cpu_time};
 
 use poolsim_model::results::Host;
 use procfs::{CpuInfo, Current, Meminfo};

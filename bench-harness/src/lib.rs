@@ -39,6 +39,10 @@ mod nursery;
 #[cfg(target_os = "linux")]
 mod own_process;
 #[cfg(target_os = "linux")]
+mod path_lock;
+#[cfg(target_os = "linux")]
+mod process_tree;
+#[cfg(target_os = "linux")]
 mod serve;
 #[cfg(target_os = "linux")]
 mod supervisor;
@@ -63,7 +67,8 @@ pub use {
     control::{Control, control},
     host::{check_cpus, describe_host},
     measure::measure,
-    own_process::{limit_own_process, own_program},
+    own_process::{dies_on_hangup, limit_own_process, own_program},
+    path_lock::PathLock,
     serve::serve,
 };
 

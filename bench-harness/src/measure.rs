@@ -12,7 +12,7 @@ use poolsim_model::{Core, Summary, Trial};
 use crate::board::Board;
 use crate::creator::Creator;
 use crate::crew::Crew;
-use crate::host::{Capacity, Placement, ResidentMemory, Usage, on_new_thread};
+use crate::host::{Capacity, Placement, ResidentMemory, Usage, check_cpus, on_new_thread};
 use crate::supervisor::{Office, Supervisor, Timings};
 use crate::watch::Watch;
 use crate::worker::Orders;
@@ -29,13 +29,23 @@ pub fn measure(
     replication: u32,
     options: RunOptions<'_>,
 ) -> Result<Measurement, Error> {
+    check_cpus(&trial.scenario.machine)?;
+    measure_unchecked(trial, replication, options)
+}
+
+/// [`measure`], even if a container's quota is less than the scenario's processors.
+pub(crate) fn measure_unchecked(
+    trial: &Trial<'_>,
+    replication: u32,
+    options: RunOptions<'_>,
+) -> Result<Measurement, Error> {
     let RunOptions { work, deadline, interrupt, on_progress, per_request, control, logs } = options;
     check_work(trial, &work)?;
-    let placement = Placement::choose(&trial.scenario.machine)?;
+    let placement = Placement::last(trial.scenario.machine.cpus);
     let capacity = Capacity::read();
     let trial = Trial { worker_limit: capacity.workers, ..*trial };
-    let usage_before = Usage::read(&placement);
     let resident = ResidentMemory::new(trial.kind == WorkerKind::Process);
+    let usage_before = Usage::read(&placement);
     let watch = &mut Watch { capacity, resident, deadline, interrupt, on_progress };
     let orders = Orders::new(&trial, work, &placement);
     let per_request = per_request.map(|sink| sink as _);
@@ -100,7 +110,7 @@ impl Progress {
     }
 }
 
-fn add_figures(summary: &mut Summary, timings: Timings, usage: &Usage, rss_peak: u64) {
+fn add_figures(summary: &mut Summary, timings: Timings, usage: &Usage, rss_peak: Option<u64>) {
     let in_seconds = |nanos: f64| nanos / SECOND as f64;
     let percentile =
         |of: &Durations, share| of.percentile(share).map(|found| in_seconds(found.value));
@@ -117,11 +127,12 @@ fn add_figures(summary: &mut Summary, timings: Timings, usage: &Usage, rss_peak:
         ("service_mean_s", less(latency, wait)),
         ("handoff_p50_s", percentile(&timings.handoff, 0.5)),
         ("scheduling_delay_mean_s", lateness.map(|mean| in_seconds(mean as f64))),
-        ("rss_peak_bytes", Some(rss_peak as f64)),
+        ("rss_peak_bytes", rss_peak.map(|bytes| bytes as f64)),
         ("cpu_time_s", Some(usage.own_cpu_s)),
         ("context_switches", Some(usage.context_switches)),
         ("page_faults", Some(usage.page_faults)),
         ("host_interference_share", usage.interference()),
+        ("throttled_share", Some(usage.throttling())),
     ] {
         summary.add_figure(name, value);
     }

@@ -1,4 +1,4 @@
-//! Starting this program again, and holding such a copy to limits.
+//! This process: starting it again, holding such a copy to limits, and how it takes a hangup.
 
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -13,6 +13,16 @@ pub fn own_program(name: &str) -> io::Result<Command> {
     let mut command = Command::new("/proc/self/exe");
     command.arg0(name);
     Ok(command)
+}
+
+/// Whether SIGHUP would end this process. Under `nohup` it is ignored.
+pub fn dies_on_hangup() -> bool {
+    // SAFETY: all zeros is a valid `sigaction`. With no new action, the call only writes to it.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_DFL
+    }
 }
 
 /// From here on this process has at most `memory_bytes` of data, can open no file, leaves no core

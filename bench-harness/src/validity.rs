@@ -1,12 +1,14 @@
 //! Whether a real run measured the pool, or the harness and its neighbours.
 
 use poolsim_model::Summary;
-use poolsim_model::units::format_seconds;
+use poolsim_model::units::{format_number, format_seconds};
 
 /// A disturbance that adds this part to the mean latency changes the answer.
 const TOLERANCE: f64 = 0.03;
 /// The same for the 99th percentile.
 const TAIL_TOLERANCE: f64 = 0.10;
+/// Throttling stops all workers at once, so for this part of the time it reaches that percentile.
+const THROTTLING_TOLERANCE: f64 = 0.01;
 /// Delays up to these, in seconds, are what waking a thread costs on a quiet host.
 const USUAL_DELAY: f64 = 250e-6;
 const USUAL_TAIL_DELAY: f64 = 2e-3;
@@ -28,6 +30,12 @@ fn judge(figure: impl Fn(&str) -> f64, served: f64) -> Vec<String> {
             format_seconds(lag),
             format_seconds(tail_lag)
         ));
+    }
+    // The load generator is throttled with the workers, so its lag is then only a symptom.
+    let throttled = figure("throttled_share");
+    if throttled > THROTTLING_TOLERANCE || (throttled > 0.0 && !doubts.is_empty()) {
+        let percent = format_number(100.0 * throttled);
+        doubts.insert(0, format!("the container's CPU quota throttled it {percent}% of the time"));
     }
     // Others' use of the processors stretches computing, and keeps workers from waking. Without
     // others, such delays are the pool's own.
@@ -57,6 +65,7 @@ mod tests {
             ("generator_lag_p99_s", 300e-6),
             ("scheduling_delay_mean_s", 100e-6),
             ("host_interference_share", 0.01),
+            ("throttled_share", 0.0),
             ("cpu_time_s", 100.0 * 0.01 * computing_share),
         ];
         let figure =
@@ -72,6 +81,14 @@ mod tests {
         assert!(
             doubts_with(&[("generator_lag_mean_s", 1e-3), ("latency_mean_s", 1.0)], 0.0).is_empty()
         );
+    }
+
+    #[test]
+    fn throttling_counts_if_it_lasts_or_delays_the_generator() {
+        assert!(doubts_with(&[("throttled_share", 0.2)], 1.0)[0].contains("quota throttled"));
+        let brief = ("throttled_share", 0.002);
+        assert!(doubts_with(&[brief], 1.0).is_empty());
+        assert!(doubts_with(&[brief, ("generator_lag_p99_s", 8e-3)], 1.0)[0].contains("quota"));
     }
 
     #[test]

@@ -15,6 +15,8 @@ use crate::{Error, Progress, clock, failed_to};
 
 /// How often a run is looked in on.
 const PAUSE: Duration = Duration::from_millis(125);
+/// The pauses grow from this one, so that a short run has samples of its memory too.
+const FIRST_PAUSE: Duration = Duration::from_millis(8);
 
 pub(crate) struct Watch<'a> {
     pub capacity: Capacity,
@@ -51,15 +53,16 @@ impl Watch<'_> {
             let thread = thread::Builder::new().name("pool-supervisor".into());
             let thread =
                 thread.spawn_scoped(scope, supervise).map_err(failed_to("start a thread"))?;
-            while ended.recv_timeout(PAUSE) == Err(mpsc::RecvTimeoutError::Timeout) {
+            let pause = || began.elapsed().clamp(FIRST_PAUSE, PAUSE);
+            while ended.recv_timeout(pause()) == Err(mpsc::RecvTimeoutError::Timeout) {
                 let (progress, slots) = run.progress();
-                self.resident
-                    .sample((0..slots).map(|slot| run.board().mailbox(slot).pid.load(Relaxed)));
+                self.resident.sample_if_due(run.board(), slots);
                 self.on_progress.inspect(|show| show(&progress));
                 if let Some(reason) = self.reason_to_stop(began, nursery) {
                     run.stop(reason);
                 }
             }
+            self.resident.sample(run.board(), run.progress().1);
             Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })
     }

@@ -32,6 +32,8 @@ pub(crate) struct Orders {
     yields: bool,
     /// The process group that is killed when the run ends, for commands to join.
     pub group: i32,
+    /// For commands: a value that no other run has, by which those that leave the group are found.
+    pub mark: Option<String>,
     processors: Vec<usize>,
     /// Whether the supervisor and the creator must share those processors.
     gives_way: bool,
@@ -51,6 +53,8 @@ impl Orders {
         let machine = &trial.scenario.machine;
         Self {
             yields: matches!(work, Work::Synthetic),
+            mark: matches!(work, Work::Command(_))
+                .then(|| format!("{}-{}", std::process::id(), clock::now())),
             work,
             brief: None,
             group: 0,
@@ -153,9 +157,7 @@ impl<'a> Worker<'a> {
                 io = request.io;
                 has_memory
             }
-            Work::Command(command) => {
-                command::run(command, request, self.orders.group, || self.is_called_off())
-            }
+            Work::Command(command) => self.run_command(command, request),
             Work::Closure(closure) => {
                 closure(request);
                 true

@@ -42,6 +42,9 @@ pub struct Calibration {
     pub upkeep_share: f64,
     /// The part of the processors that other programs took meanwhile.
     pub interference_share: f64,
+    /// The part of that time for which a container's CPU quota throttled the probes, if it did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub throttled_share: Option<f64>,
 }
 
 /// The costs of one kind of worker, in seconds.
@@ -98,12 +101,17 @@ impl Calibration {
         }
     }
 
-    /// A sentence, if the host was too busy for the costs to be its own.
+    /// A sentence, if the host was too busy or too throttled for the costs to be its own.
     pub fn doubt(&self) -> Option<String> {
-        let percent = 100.0 * self.interference_share;
-        (percent > 10.0).then(|| {
-            format!("Other programs took {percent:.0}% of the processors during calibration, so its costs may be too high.")
-        })
+        let throttled = self.throttled_share.unwrap_or(0.0);
+        let cause = match (100.0 * throttled, 100.0 * self.interference_share) {
+            (percent @ 3.0.., _) => {
+                format!("The container's CPU quota throttled poolsim {percent:.0}% of the time")
+            }
+            (_, percent @ 10.0..) => format!("Other programs took {percent:.0}% of the processors"),
+            _ => return None,
+        };
+        Some(format!("{cause} during calibration, so its costs may be too high."))
     }
 
     /// Reads a saved calibration. `file` names it in errors.

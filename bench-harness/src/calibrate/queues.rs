@@ -6,7 +6,8 @@ use poolsim_model::scenario::WorkerKind;
 use poolsim_model::{Scenario, Trial};
 
 use super::{PROBE_DEADLINE, middle_of_three};
-use crate::{Error, RunOptions, measure};
+use crate::measure::measure_unchecked;
+use crate::{Error, RunOptions};
 
 const WORK_S: f64 = 0.00005;
 
@@ -74,7 +75,7 @@ fn probe(kind: WorkerKind, cpus: u32, keys: &str) -> Result<Probed, Error> {
     let scenario = Scenario::parse(&format!("machine.cpus = {cpus}\n{keys}"))?;
     let trial = Trial::new(&scenario, &scenario.contenders[0], kind, None);
     let options = RunOptions { deadline: Some(PROBE_DEADLINE), ..RunOptions::default() };
-    let row: Row = measure(&trial, 0, options)?.summary.row(&trial, Backend::Real);
+    let row: Row = measure_unchecked(&trial, 0, options)?.summary.row(&trial, Backend::Real);
     let makespan_s = row.value("makespan_s").ok_or_else(super::refused)?;
     let of_stage =
         |stage: usize, metric: &str| row.stages[stage].metrics[metric].value.unwrap_or(0.0);

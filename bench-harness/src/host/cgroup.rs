@@ -50,6 +50,17 @@ impl Cgroup {
         self.folders.iter().filter_map(quota).min_by(f64::total_cmp)
     }
 
+    /// How long CPU quotas have held these groups back, in seconds, summed over the processors.
+    pub fn throttled_s(&self) -> f64 {
+        let seconds = |line: &str| match line.split_once(' ')? {
+            ("throttled_usec", micros) => Some(micros.parse::<f64>().ok()? / 1e6),
+            ("throttled_time", nanos) => Some(nanos.parse::<f64>().ok()? / 1e9),
+            _ => None,
+        };
+        let of_group = |folder: &PathBuf| read(folder, "cpu.stat")?.lines().find_map(seconds);
+        self.folders.iter().filter_map(of_group).sum()
+    }
+
     pub fn memory_limit(&self) -> Option<u64> {
         self.folders.iter().filter_map(|folder| memory_limit(folder)).min()
     }
@@ -92,18 +103,34 @@ fn number(folder: &Path, file: &str) -> Option<u64> {
 mod tests {
     use super::*;
 
-    fn limits(
-        membership: &str,
-        files: &[(&str, &str)],
-    ) -> (Option<f64>, Option<u64>, Option<u64>, Option<u64>) {
+    fn ask<T>(membership: &str, files: &[(&str, &str)], question: fn(&Cgroup) -> T) -> T {
         let root = tempfile::tempdir().unwrap();
         for (file, text) in files {
             let path = root.path().join(file);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-        let group = Cgroup::under(root.path(), membership);
-        (group.cpus(), group.memory_limit(), group.memory_left(), group.task_limit())
+        question(&Cgroup::under(root.path(), membership))
+    }
+
+    fn limits(
+        membership: &str,
+        files: &[(&str, &str)],
+    ) -> (Option<f64>, Option<u64>, Option<u64>, Option<u64>) {
+        ask(membership, files, |it| {
+            (it.cpus(), it.memory_limit(), it.memory_left(), it.task_limit())
+        })
+    }
+
+    #[test]
+    fn throttling_is_read_in_each_versions_unit_and_from_ancestors() {
+        let version_2 = [
+            ("pod/cpu.stat", "usage_usec 9\nnr_throttled 30\nthrottled_usec 1500000\n"),
+            ("pod/app/cpu.stat", "usage_usec 9\nnr_throttled 0\nthrottled_usec 0\n"),
+        ];
+        assert_eq!(ask("0::/pod/app\n", &version_2, Cgroup::throttled_s), 1.5);
+        let version_1 = [("cpu/cpu.stat", "nr_throttled 5\nthrottled_time 250000000\n")];
+        assert_eq!(ask("1:cpu:/docker/1f\n", &version_1, Cgroup::throttled_s), 0.25);
     }
 
     #[test]

@@ -4,6 +4,8 @@ use std::thread;
 
 use poolsim_model::InputError;
 use poolsim_model::machine::Machine;
+use poolsim_model::results::Host;
+use poolsim_model::units::{format_counted, format_number};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use super::describe_host;
@@ -11,14 +13,25 @@ use crate::{Error, failed_to};
 
 /// Refuses a machine with more processors than this host can give it.
 pub fn check_cpus(machine: &Machine) -> Result<(), InputError> {
-    let available = describe_host().usable_cpus();
-    match machine.cpus {
-        Some(wanted) if wanted > available => Err(InputError::new(format!(
-            "the scenario has {wanted} CPUs, and this host can give it {available}"
-        ))
-        .remedy(format!("measure a smaller machine with --set machine.cpus={available}"))),
-        _ => Ok(()),
+    machine.cpus.map_or(Ok(()), |wanted| check_against(wanted, &describe_host()))
+}
+
+fn check_against(wanted: u32, host: &Host) -> Result<(), InputError> {
+    let quota = host.container_cpus.filter(|&quota| quota < host.cpus.into());
+    let available = quota.map_or(host.cpus, |quota| quota as u32);
+    if wanted <= available {
+        return Ok(());
     }
+    let limit = match quota {
+        Some(quota) => format!("this container's CPU quota is {}", format_number(quota)),
+        None => format!("this host can give it {available}"),
+    };
+    let remedy = match available {
+        0 => format!("raise the quota to {wanted} or more, or measure outside the container"),
+        _ => format!("measure a smaller machine with --set machine.cpus={available}"),
+    };
+    let wanted = format_counted(wanted.into(), "CPU");
+    Err(InputError::new(format!("the scenario has {wanted}, and {limit}")).remedy(remedy))
 }
 
 /// The processors that the calling thread may run on.
@@ -35,11 +48,6 @@ pub(crate) struct Placement {
 
 impl Placement {
     /// The workers get the last processors, since the first tends to serve the interrupts.
-    pub fn choose(machine: &Machine) -> Result<Self, InputError> {
-        check_cpus(machine)?;
-        Ok(Self::last(machine.cpus))
-    }
-
     pub fn last(cpus: Option<u32>) -> Self {
         let mut spare = allowed_cpus();
         let workers =
@@ -85,4 +93,21 @@ pub(crate) fn confine(cpus: &[usize]) -> rustix::io::Result<()> {
     let mut set = CpuSet::new();
     cpus.iter().for_each(|&cpu| set.set(cpu));
     sched_setaffinity(None, &set)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_whole_cpus_of_a_quota_count() {
+        let check = |wanted, quota| {
+            let host = Host { cpus: 4, container_cpus: Some(quota), ..Host::default() };
+            check_against(wanted, &host).map_err(|error| error.to_string())
+        };
+        assert!(check(1, 0.5).unwrap_err().contains("raise the quota to 1"));
+        assert!(check(2, 1.5).unwrap_err().contains("--set machine.cpus=1"));
+        assert!(check(5, 16.0).unwrap_err().contains("--set machine.cpus=4"));
+        assert_eq!([check(1, 1.0), check(2, 2.5)], [Ok(()), Ok(())]);
+    }
 }

@@ -40,5 +40,6 @@ pub fn costs(entries: &[Entry<'_>]) -> Table {
         .metric("page\nfaults", "page_faults")
         .metric("peak\nRSS", "rss_peak_bytes")
         .metric("taken by\nothers", "host_interference_share")
+        .nonzero("time\nthrottled", "throttled_share")
         .finish()
 }
