@@ -15,10 +15,10 @@ use poolsim_model::calibration::Calibration;
 use poolsim_model::random::Rng;
 use poolsim_model::recorder::{Origin, RequestRecord, Sink};
 use poolsim_model::replay::{self, Window};
-use poolsim_model::results::{Backend, Row};
+use poolsim_model::results::{Backend, Check, Row};
 use poolsim_model::scenario::{Contender, WorkerKind};
 use poolsim_model::{InputError, Results, Scenario, Stop, Summary, Trial, differences};
-use poolsim_sim::{add_replays, simulate_trial, with_warmup};
+use poolsim_sim::{Goal, add_replays, simulate_trial, with_warmup};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
@@ -37,6 +37,8 @@ pub struct BenchOptions {
     pub deadline: Option<Duration>,
     /// The folder in which a pipeline's logs are kept, each run's in a folder of its own.
     pub logs: Option<PathBuf>,
+    /// Targets to hold each measured row against. The verdicts are in its `checks`.
+    pub goal: Option<Goal>,
 }
 
 impl Default for BenchOptions {
@@ -48,6 +50,7 @@ impl Default for BenchOptions {
             work: Work::Synthetic,
             deadline: None,
             logs: None,
+            goal: None,
         }
     }
 }
@@ -107,6 +110,7 @@ impl<'a> Bench<'a> {
     /// Checks that this host can run `scenario`, calibrates, and plans the runs.
     pub fn prepare(scenario: &'a Scenario, mut options: BenchOptions) -> Result<Self, Error> {
         check_cpus(&scenario.machine)?;
+        options.goal.as_ref().map_or(Ok(()), |goal| goal.check_against(scenario))?;
         let mut trials = Vec::new();
         for contender in &scenario.contenders {
             let is_wanted = |kind: &WorkerKind| match (&options.on[..], &options.work) {
@@ -342,6 +346,12 @@ impl<'a> Bench<'a> {
             // Code that never succeeds has not been measured.
             real_row.valid &= real_row.counts.completed > 0;
             real_row.warnings.push(failures);
+        }
+        if let Some(goal) = &self.options.goal {
+            real_row.checks = goal.checks(trial, &real);
+            // The summary knows of a run that was cut short, but not of one that was disturbed.
+            let is_disturbed = real.stop().is_none() && !real_row.valid;
+            real_row.checks.extend(is_disturbed.then(|| Check::failed(Check::NOT_VALID, 0.0, 1.0)));
         }
         Some([(simulated.row(trial, Backend::Sim), simulated), (real_row, real)])
     }

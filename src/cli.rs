@@ -37,7 +37,7 @@ impl Command {
     pub fn execute(self) -> Outcome<Exit> {
         let interrupts = Interrupts::exit_at_once()?;
         match self {
-            Self::Run(common) => run::run(&common)?,
+            Self::Run(arguments) => return run::run(&arguments),
             Self::Bench(arguments) => return bench::bench(&arguments, interrupts),
             Self::Sweep(arguments) => return sweep::sweep(&arguments, interrupts),
             Self::Tune(arguments) => return tune::tune(&arguments, interrupts),

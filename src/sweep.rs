@@ -31,8 +31,8 @@ pub struct RealSweep<'a> {
 }
 
 impl<'a> RealSweep<'a> {
-    /// Refuses what this host cannot run. The sweep's calibration, if it has one, replaces that of
-    /// `options`.
+    /// Refuses what this host cannot run. The sweep's calibration and goal, if it has them, replace
+    /// those of `options`.
     pub fn plan(sweep: &'a Sweep<'a>, mut options: BenchOptions) -> Result<Self, Error> {
         if sweep.grid().keys().iter().any(|varied| varied.key == "replications") {
             let error = InputError::new("--runs replaces `replications` in a measurement");
@@ -43,6 +43,7 @@ impl<'a> RealSweep<'a> {
                 .map_err(|error| at(sweep, number, error))?;
         }
         options.calibration = sweep.empty_results().calibration.clone().or(options.calibration);
+        options.goal = sweep.goal().cloned().or(options.goal);
         Ok(Self { sweep, options })
     }
 

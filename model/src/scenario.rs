@@ -55,6 +55,9 @@ pub struct Scenario {
     pub finds_warmup: bool,
     /// How many times each strategy is simulated, each time on other requests.
     pub replications: u32,
+    /// Whether the scenario leaves their number to poolsim.
+    #[doc(hidden)]
+    pub chooses_replications: bool,
     /// If set, replications go on until the figures are this precise.
     #[doc(hidden)]
     pub precision: Option<Precision>,

@@ -15,6 +15,7 @@ pub(crate) mod raster;
 mod series;
 mod stages;
 mod sweep;
+mod targets;
 mod timeline;
 
 pub use overlay::{WorkerCounts, workers_chart};
@@ -52,6 +53,29 @@ pub struct ChartError {
     cause: Box<dyn std::error::Error + Send + Sync>,
 }
 
+/// Whether a chart may have this [name](Chart::name).
+pub(crate) fn is_name(name: &str) -> bool {
+    const OF_RUN: [&str; 6] = [
+        "latency-percentiles",
+        "throughput-latency",
+        "simulated-measured",
+        "makespan",
+        "latency-cost",
+        "targets",
+    ];
+    const OF_SWEEP: [&str; 6] =
+        ["latency", "throughput", "makespan", "frontier", "lost", "targets"];
+    let is_suffix = |word: &&str| {
+        ["thread", "process", "sim", "real"].contains(word) || word.parse::<usize>().is_ok()
+    };
+    match Vec::from_iter(name.split('-'))[..] {
+        ["sweep", subject] | ["sweep", "map", subject] => OF_SWEEP.contains(&subject),
+        ["stages", number] => is_suffix(&number),
+        ["timeline", ref suffixes @ ..] => suffixes.iter().all(is_suffix),
+        _ => OF_RUN.contains(&name),
+    }
+}
+
 /// The charts that apply to `results`, drawn on rayon's current pool.
 pub fn charts(results: &Results) -> Result<Vec<Chart>, ChartError> {
     drawn(results, true)
@@ -79,6 +103,7 @@ fn of_run(results: &Results) -> Vec<Figure> {
     entries.truncate(2 * palette::DISTINCT);
 
     let mut figures = vec![
+        targets::figure(&entries),
         percentiles::figure(&entries),
         bars::strategies(&entries),
         bars::against_simulated(&entries),

@@ -31,6 +31,7 @@ mod request_csv;
 mod stages_csv;
 mod summary_csv;
 mod sweep;
+mod targets;
 mod terminal;
 mod text;
 mod tuning;
@@ -43,11 +44,18 @@ pub use json::json;
 pub use page::page;
 pub use replay::{GifOptions, gif, replay};
 pub use report::finding;
-pub use report::sweep_remarks;
+pub use report::{sweep_remarks, target_finding};
 pub use request_csv::RequestCsv;
 pub use summary_csv::summary_csv;
 pub use terminal::{status, table};
 pub use text::plain_lines;
+
+/// Whether [`files`] may give this name to a file, in any letter case.
+pub fn is_file_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["results.json", "summary.csv", "stages.csv", "report.html"].contains(&name.as_str())
+        || [".svg", ".png"].iter().filter_map(|end| name.strip_suffix(end)).any(charts::is_name)
+}
 
 /// The name and contents of each file of a run: `results.json`, `summary.csv`, any `stages.csv`, each chart as SVG
 /// and PNG, and `report.html`. No name holds text from the results.
@@ -69,5 +77,6 @@ pub fn files(results: &Results) -> Result<Vec<(String, Vec<u8>)>, ChartError> {
         files.push((format!("{name}.png"), png));
     }
     files.push(("report.html".to_owned(), page.into_bytes()));
+    debug_assert!(files.iter().all(|(name, _)| is_file_name(name)));
     Ok(files)
 }

@@ -10,6 +10,7 @@ mod stages;
 mod status;
 mod sweep;
 mod table;
+mod targets;
 
 use indexmap::IndexMap;
 use poolsim_model::Results;
@@ -39,6 +40,7 @@ impl Report {
         }
         let entries = entries(results);
         let mut tables = vec![
+            targets::table(&entries),
             latency::main(&entries),
             behaviour::makespan(&entries),
             behaviour::clients(&entries),
@@ -72,6 +74,20 @@ pub fn finding(results: &Results) -> Vec<String> {
         Some(survey) => survey.finding(),
         None if results.tuning.is_some() => crate::tuning::recommendation(results),
         None => finding::sentences(results, &entries(results)),
+    };
+    let mut all = target_finding(results);
+    all.extend(sentences.iter().map(|sentence| plain(sentence).into_owned()));
+    all
+}
+
+/// The sentences of the [`finding`] that say who meets the targets of a run or a sweep.
+pub fn target_finding(results: &Results) -> Vec<String> {
+    if results.results.iter().all(|row| row.checks.is_empty()) {
+        return Vec::new();
+    }
+    let sentences = match crate::sweep::Survey::of(results) {
+        Some(survey) => survey.on_targets(),
+        None => targets::sentences(&entries(results)),
     };
     sentences.iter().map(|sentence| plain(sentence).into_owned()).collect()
 }

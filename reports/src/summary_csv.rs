@@ -36,6 +36,8 @@ pub fn summary_csv(results: &Results) -> String {
     let names: IndexSet<&String> = lines().flat_map(|part| part.metrics.keys()).collect();
     let count_names = fields(Counts::default()).into_iter().map(|(name, _)| name);
     let identity_names = varied.iter().map(|it| it.name.clone()).chain(IDENTITY.map(String::from));
+    let has_targets = results.results.iter().any(|row| !row.checks.is_empty());
+    let identity_names = identity_names.chain(has_targets.then(|| "meets_targets".to_owned()));
     let header = identity_names.chain(count_names).chain(estimate_names(&names));
 
     let records = lines().map(|Part { row, class, counts, metrics }| {
@@ -54,6 +56,7 @@ pub fn summary_csv(results: &Results) -> String {
         ];
         let estimates = estimate_cells(&names, metrics);
         let values = varied.iter().map(|column| column.value(row));
+        let identity = identity.into_iter().chain(has_targets.then(|| json!(row.meets_targets())));
         values.chain(identity).chain(fields(counts).into_values()).chain(estimates).collect()
     });
     write(header, records)

@@ -1,6 +1,7 @@
 //! A sweep's rows, arranged by point and by strategy.
 
 mod finding;
+mod targets;
 
 use std::collections::HashMap;
 
@@ -9,7 +10,7 @@ use poolsim_model::Results;
 use poolsim_model::results::Row;
 use poolsim_model::sweep::{Outline, Varied, spelling};
 
-use crate::entry::{Entry, display_name, entries, has_both_kinds};
+use crate::entry::{Entry, cost, display_name, entries, has_both_kinds};
 use crate::quantity::Quantity;
 use crate::ranking::{Ranking, flaws};
 use crate::text::{plain, shortened};
@@ -28,6 +29,7 @@ pub struct Survey<'a> {
     pub series: Vec<Series>,
     /// In the order of the results: by point, then strategy.
     pub cells: Vec<Cell<'a>>,
+    cost: (&'static str, &'static str),
 }
 
 /// A varied key. Its text is safe to show.
@@ -85,7 +87,10 @@ impl<'a> Survey<'a> {
         }
         let keys = outline.vary.keys().iter().map(Key::of).collect();
         let ranking = Ranking::new(results, cells.iter().map(Cell::row));
-        let mut survey = Self { outline, ranking, keys, series, cells };
+        // A pool that states no memory would otherwise be the cheapest, at 0.
+        let without_memory = cells.iter().find(|cell| !cell.entry.has("memory_mean_bytes"));
+        let cost = cost(without_memory.or(cells.first()).map(|cell| &cell.entry).into_iter());
+        let mut survey = Self { outline, ranking, keys, series, cells, cost };
         survey.moving_keys().into_iter().for_each(|key| survey.note_who_ignores(key));
         Some(survey)
     }
@@ -119,7 +124,12 @@ impl<'a> Survey<'a> {
 
     /// ` at key=value` for the keys that matter to `cell`, or nothing.
     pub fn whereabouts(&self, cell: &Cell<'_>) -> String {
-        match self.settings(&cell.places, self.keys_of(cell.series)) {
+        self.at(cell, self.keys_of(cell.series))
+    }
+
+    /// ` at key=value` for these keys, or nothing.
+    fn at(&self, cell: &Cell<'_>, keys: Vec<usize>) -> String {
+        match self.settings(&cell.places, keys) {
             settings if settings.is_empty() => settings,
             settings => format!(" at {settings}"),
         }
@@ -140,8 +150,15 @@ impl<'a> Survey<'a> {
 
     /// Whether the points differ in their requests, so that a cheaper one may only have less to do.
     pub fn varies_workload(&self) -> bool {
+        !self.workload_keys().is_empty()
+    }
+
+    /// The [`moving_keys`](Self::moving_keys) that change the requests.
+    fn workload_keys(&self) -> Vec<usize> {
         let section = |key: usize| self.outline.vary.keys()[key].key.split('.').next();
-        self.moving_keys().into_iter().filter_map(section).any(|it| WORKLOAD_KEYS.contains(&it))
+        let mut keys = self.moving_keys();
+        keys.retain(|&key| section(key).is_some_and(|it| WORKLOAD_KEYS.contains(&it)));
+        keys
     }
 
     /// `key=value` for each of `keys`, with commas between.
@@ -158,7 +175,7 @@ impl<'a> Survey<'a> {
 
     /// The name and the metric of what a pool costs.
     pub fn cost(&self) -> (&'static str, &'static str) {
-        crate::entry::cost(self.cells.iter().map(|cell| &cell.entry))
+        self.cost
     }
 
     /// Of `cells`, those that no other beats in both cost and the criterion, cheapest first.
@@ -223,6 +240,13 @@ impl AsRef<Row> for Cell<'_> {
 }
 
 impl Key {
+    /// For each value, its place in [`Self::order`].
+    fn ranks(&self) -> Vec<usize> {
+        let mut ranks = vec![0; self.order.len()];
+        self.order.iter().enumerate().for_each(|(rank, &place)| ranks[place] = rank);
+        ranks
+    }
+
     fn of(varied: &Varied) -> Self {
         let label = |text: &str| shortened(&plain(text), LONGEST_LABEL);
         let magnitudes =

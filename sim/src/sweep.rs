@@ -8,6 +8,7 @@ use poolsim_model::units::{format_count, format_number};
 use poolsim_model::{InputError, Results, Scenario, limits};
 use rayon::prelude::*;
 
+use crate::Goal;
 use crate::experiment::{Options, simulate_with};
 
 /// Changes or refuses the scenario of a point. It must do the same each time.
@@ -24,6 +25,8 @@ pub struct SweepOptions<'a> {
     pub shard: Option<Shard>,
     /// Measured costs, for those that the scenario does not state.
     pub calibration: Option<Calibration>,
+    /// Targets to hold each row against, as for `--target`.
+    pub goal: Option<Goal>,
     /// Applied at each point, to drop strategies or to add one's own.
     pub adjust: Option<Adjust<'a>>,
 }
@@ -58,7 +61,9 @@ impl<'a> Sweep<'a> {
 
         let mut empty = Results::new(&first, options.calibration.as_ref());
         let fingerprints = Vec::from_iter(points.iter().map(|point| &point.fingerprint));
+        let targets = options.goal.as_ref().map(Goal::written);
         let id = sweep::hash(&(&empty.tool_version, &grid, fingerprints, &options.calibration));
+        let id = targets.map_or(id.clone(), |targets| sweep::hash(&(id, targets)));
         empty.notes.clear();
         empty.sweep =
             Some(Outline { id, vary: grid.clone(), shard: options.shard, noted: Vec::new() });
@@ -81,6 +86,12 @@ impl<'a> Sweep<'a> {
     #[doc(hidden)]
     pub fn grid(&self) -> &Grid {
         &self.grid
+    }
+
+    /// The targets, if there are any.
+    #[doc(hidden)]
+    pub fn goal(&self) -> Option<&Goal> {
+        self.options.goal.as_ref()
     }
 
     /// The numbers of the points to do.
@@ -117,7 +128,7 @@ impl<'a> Sweep<'a> {
     ) -> Result<Vec<Point>, E> {
         let one = |&number: &usize| {
             let calibration = self.options.calibration.as_ref();
-            let options = Options { calibration, ..Options::default() };
+            let options = Options { calibration, goal: self.goal(), ..Options::default() };
             let point =
                 Point::new(&self.grid, number, simulate_with(&self.scenario(number)?, options));
             on_point(&point).map(|()| point)
@@ -135,8 +146,12 @@ fn load(
     number: usize,
 ) -> Result<Scenario, InputError> {
     let varied = grid.overrides(number);
-    let adjusted = |mut scenario| {
-        options.adjust.map_or(Ok(()), |adjust| adjust(&mut scenario)).map(|()| scenario)
+    let adjusted = |mut scenario: Scenario| {
+        // More replications at some points only would look like an effect of the keys.
+        scenario.chooses_replications = false;
+        options.adjust.map_or(Ok(()), |adjust| adjust(&mut scenario))?;
+        options.goal.as_ref().map_or(Ok(()), |goal| goal.check_against(&scenario))?;
+        Ok(scenario)
     };
     (source.load_varied(&options.set, &varied).and_then(adjusted))
         .map_err(|error| error.given(format!("at {}", varied.join(" "))))

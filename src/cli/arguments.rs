@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use poolsim::{Calibration, InputError, Scenario, WorkerKind};
+use poolsim::{Calibration, Goal, InputError, Scenario, WorkerKind};
 use poolsim_model::{limits, units};
 
 use super::completions::{self, Shell};
@@ -36,8 +36,9 @@ pub enum Command {
 Examples:
   poolsim run flash-crowd
   poolsim run flash-crowd --set strategy.fixed-10.size=16
-  poolsim run my.toml --only fixed,watermark --format json")]
-    Run(Common),
+  poolsim run my.toml --only fixed,watermark --format json
+  poolsim run my.toml --only current --target \"p99<=250ms\"    # exits with 3 on a miss")]
+    Run(RunArguments),
     /// Run the strategies on real threads and processes, each beside its simulation
     #[command(after_help = "\
 Examples:
@@ -175,9 +176,26 @@ pub struct Common {
 }
 
 #[derive(Args)]
+pub struct TargetArguments {
+    /// A limit to meet, in quotes: "p99<=250ms", "rejected<=0.1%", "memory_peak<=2GiB". Repeatable
+    #[arg(long, value_name = "FIGURE<=LIMIT")]
+    target: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct RunArguments {
+    #[command(flatten)]
+    pub common: Common,
+    #[command(flatten)]
+    pub targets: TargetArguments,
+}
+
+#[derive(Args)]
 pub struct BenchArguments {
     #[command(flatten)]
     pub common: Common,
+    #[command(flatten)]
+    pub targets: TargetArguments,
     /// The kinds of worker [default: the scenario's workers.kind, else both]
     #[arg(long, value_name = "KIND,...", value_delimiter = ',', ignore_case = true)]
     pub on: Vec<Kind>,
@@ -300,6 +318,12 @@ impl ScenarioArguments {
             )?;
         }
         Ok(())
+    }
+}
+
+impl TargetArguments {
+    pub fn goal(&self) -> Result<Option<Goal>, InputError> {
+        (!self.target.is_empty()).then(|| Goal::new(&self.target, None)).transpose()
     }
 }
 

@@ -15,13 +15,14 @@ use super::arguments::{BenchArguments, Kind};
 use super::failure::{Exit, Failure, Outcome};
 use super::interrupt::Interrupts;
 use super::output::{Output, RequestFile};
-use super::say;
+use super::{files, say};
 
 /// Redraws a second of the live line: few, as the terminal shares processors with the workers.
 const REDRAWS: u8 = 4;
 
 pub fn bench(arguments: &BenchArguments, interrupts: Interrupts) -> Outcome<Exit> {
     let common = &arguments.common;
+    let goal = arguments.targets.goal()?;
     let (scenario, calibration) = common.load()?;
     poolsim_bench_harness::check_cpus(&scenario.machine)?;
     if arguments.control.is_some() && !scenario.contenders.iter().any(Contender::is_job_server) {
@@ -30,6 +31,10 @@ pub fn bench(arguments: &BenchArguments, interrupts: Interrupts) -> Outcome<Exit
             .remedy("give a strategy kind = \"job-server\", as in `dispatcher`")
             .into());
     }
+    // The logs may share the results' folder, which has its own lock.
+    let _lock = (arguments.logs.as_deref())
+        .map(|folder| files::lock(&folder.join("strategy-*"), "--logs"))
+        .transpose()?;
     if let Some(folder) = &arguments.logs
         && folder.exists()
         && !folder.read_dir().is_ok_and(|mut entries| entries.next().is_none())
@@ -59,6 +64,7 @@ pub fn bench(arguments: &BenchArguments, interrupts: Interrupts) -> Outcome<Exit
         }),
         logs: arguments.logs.clone(),
         calibration,
+        goal,
         work: arguments.command.as_ref().map(in_shell).unwrap_or_default(),
         deadline: arguments.deadline,
     };
@@ -96,13 +102,7 @@ pub fn bench(arguments: &BenchArguments, interrupts: Interrupts) -> Outcome<Exit
     {
         return Err(Failure::Failed(format!("the run of `{}` failed: {failure}", row.strategy)));
     }
-    Ok(if interrupted.load(Ordering::SeqCst) {
-        Exit::Interrupted
-    } else if results.results.iter().any(|row| row.backend == Backend::Real && !row.valid) {
-        Exit::NotValid
-    } else {
-        Exit::Done
-    })
+    Ok(if interrupted.load(Ordering::SeqCst) { Exit::Interrupted } else { Exit::of(&results) })
 }
 
 /// A live line on a terminal; elsewhere, a line as each run begins.

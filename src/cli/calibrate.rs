@@ -16,12 +16,8 @@ pub fn calibrate(out: Option<PathBuf>, format: TableOrJson) -> Outcome<()> {
         None if format == TableOrJson::Table => Some("calibration.json".into()),
         file => file,
     };
-    if let Some(path) = &path {
-        files::refuse_taken(path, "--out")?;
-        if !path.exists() {
-            files::check_writable(path)?;
-        }
-    }
+    let _lock = path.as_deref().map(|path| files::reserve(path, "--out")).transpose()?;
+    path.as_deref().filter(|path| !path.exists()).map(files::check_writable).transpose()?;
     let calibration = poolsim::calibrate()?;
     let json =
         serde_json::to_string_pretty(&calibration).map_err(Failure::of("write JSON"))? + "\n";

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use poolsim::InputError;
+use poolsim::results::{Backend, Row};
+use poolsim::{InputError, Results};
 
 pub type Outcome<T> = Result<T, Failure>;
 
@@ -12,8 +13,19 @@ pub enum Exit {
     Done = 0,
     Failed = 1,
     BadInput = 2,
+    /// Or a target is missed.
     NotValid = 3,
     Interrupted = 130,
+}
+
+impl Exit {
+    /// For results that were delivered: whether every measurement is valid and every target met.
+    pub fn of(results: &Results) -> Self {
+        let fails = |row: &Row| {
+            (row.backend == Backend::Real && !row.valid) || row.meets_targets() == Some(false)
+        };
+        if results.results.iter().any(fails) { Self::NotValid } else { Self::Done }
+    }
 }
 
 #[derive(Debug)]

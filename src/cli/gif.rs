@@ -46,7 +46,7 @@ pub fn gif(arguments: GifArguments) -> Outcome<()> {
     let file = saved::results_file(&path)?;
     let results = Results::from_json(&file.display().to_string(), &files::read(&file)?)?;
     let out = out.unwrap_or_else(|| file.with_file_name("replay.gif"));
-    files::refuse_taken(&out, "--out")?;
+    let _lock = files::reserve(&out, "--out")?;
     // A name may itself have commas.
     let whole = only.join(",");
     let only = match results.results.iter().any(|row| row.strategy == whole) {

@@ -1,7 +1,7 @@
-//! Ctrl-C.
+//! Ctrl-C, SIGTERM, and the hangup of a terminal that is closed.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -11,6 +11,13 @@ use super::failure::{Exit, Failure, Outcome};
 /// A signal that comes this soon after the first is the same one: `timeout` sends it to the process
 /// and then to its group.
 const ECHO: Duration = Duration::from_millis(250);
+
+static HAS_HUNG_UP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// Whether a SIGHUP has come since [`Interrupts::defer`], so that nobody may be there to read.
+pub fn has_hung_up() -> bool {
+    HAS_HUNG_UP.load(Ordering::SeqCst)
+}
 
 /// Has Ctrl-C end the process at once, until a command has results to keep.
 pub struct Interrupts {
@@ -29,12 +36,19 @@ impl Interrupts {
         Ok(Self { exits_at_once })
     }
 
-    /// From now on the first Ctrl-C or SIGTERM only sets the flag that this returns.
+    /// From now on the first Ctrl-C, SIGTERM or SIGHUP only sets the flag that this returns.
     pub fn defer(self) -> Outcome<Arc<AtomicBool>> {
         let interrupted = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, interrupted.clone())
                 .map_err(Failure::of("handle signals"))?;
+        }
+        #[cfg(unix)]
+        if poolsim_bench_harness::dies_on_hangup() {
+            for flag in [&*HAS_HUNG_UP, &interrupted] {
+                signal_hook::flag::register(signal_hook::consts::SIGHUP, flag.clone())
+                    .map_err(Failure::of("handle signals"))?;
+            }
         }
         self.exits_at_once.store(false, Ordering::SeqCst);
         let flag = interrupted.clone();

@@ -6,42 +6,48 @@ use std::path::{Path, PathBuf};
 
 use poolsim::reports::{self, RequestCsv};
 use poolsim::{InputError, Origin, RequestRecord, Results};
+use poolsim_bench_harness::PathLock;
 
 use super::arguments::{Common, Format, OutputArguments};
 use super::failure::{Failure, Outcome};
-use super::{files, print, say};
+use super::files::{self, Existing};
+use super::{interrupt, print, say, sweep};
 
 pub const RESULTS: &str = "results.json";
 /// The points that a sweep has finished, until it has all of them.
 pub const JOURNAL: &str = "unfinished-sweep.jsonl";
-const ALWAYS_WRITTEN: [&str; 3] = [RESULTS, "summary.csv", "report.html"];
 
 /// A place for results that has been checked before the work begins.
 pub struct Output<'a> {
     arguments: &'a OutputArguments,
+    existing: Existing,
+    _lock: Option<PathLock>,
 }
 
 impl<'a> Output<'a> {
-    /// Refuses a folder that holds other results. Results may be `redrawn` in their own folder.
+    /// Refuses a folder that holds other results, or that another command will write to. Results
+    /// may be `redrawn` in their own folder.
     pub fn reserve(arguments: &'a OutputArguments, redrawn: Option<&Results>) -> Outcome<Self> {
-        let folder = match (&arguments.out, arguments.format) {
-            (Some(folder), _) => folder.as_path(),
-            (None, Format::Table) => Path::new("results"),
-            (None, _) => return Ok(Self { arguments }),
-        };
-        let saved = || Results::from_json("", &files::read(&folder.join(RESULTS)).ok()?).ok();
-        if arguments.out.is_some() && (redrawn.is_none() || redrawn != saved().as_ref()) {
-            refuse_results(folder)?;
-            files::refuse_taken(&folder.join(JOURNAL), "--out")?;
+        let mut output = Self { arguments, existing: Existing::Refuse, _lock: lock(arguments)? };
+        if let Some(folder) = &arguments.out {
+            if redrawn.is_some() && redrawn == saved_in(folder).as_ref() {
+                output.existing = Existing::Replace;
+            } else {
+                refuse_results(folder)?;
+                sweep::discard_empty_journal(folder);
+                files::refuse_taken(&folder.join(JOURNAL), "--out")?;
+            }
         }
-        // A long measurement should not end in finding that it cannot be saved.
-        files::check_writable(folder)?;
-        Ok(Self { arguments })
+        if output.writes_files() {
+            // A long measurement should not end in finding that it cannot be saved.
+            files::check_writable(arguments.out.as_deref().unwrap_or(Path::new("results")))?;
+        }
+        Ok(output)
     }
 
-    /// A place that the caller has checked.
-    pub fn unchecked(arguments: &'a OutputArguments) -> Self {
-        Self { arguments }
+    /// A place that the caller has locked and checked.
+    pub fn unchecked(arguments: &'a OutputArguments, existing: Existing) -> Self {
+        Self { arguments, existing, _lock: None }
     }
 
     pub fn writes_files(&self) -> bool {
@@ -50,7 +56,7 @@ impl<'a> Output<'a> {
 
     /// Prints and saves. Each is tried even if the other fails.
     pub fn deliver(&self, results: &Results) -> Outcome<()> {
-        let OutputArguments { out, format } = self.arguments;
+        let format = &self.arguments.format;
         let printed = print(&match format {
             Format::Table => reports::table(results),
             Format::Json => reports::json(results),
@@ -72,28 +78,60 @@ impl<'a> Output<'a> {
             let lines = of_rows.chain(results.notes.iter().map(|note| format!("note: {note}")));
             lines.for_each(|line| say(line.replace(char::is_control, " ")));
         }
-        if self.writes_files() {
-            let contents = reports::files(results).map_err(Failure::of("draw the charts"))?;
-            let folder = match out {
-                Some(folder) => folder.clone(),
-                None => new_folder(results.name())
-                    .map_err(Failure::of("make a folder under results"))?,
-            };
-            let is_ours = out.is_none() || !folder.exists();
-            files::write_all(contents.iter().map(|(name, bytes)| (folder.join(name), &bytes[..])))
-                .inspect_err(|_| _ = is_ours.then(|| fs::remove_dir(&folder)))?;
-            say(format!(
-                "\nWrote the results, the charts and {}",
-                folder.join("report.html").display()
-            ));
+        if *format != Format::Table {
+            poolsim_reports::target_finding(results).into_iter().for_each(say);
         }
-        printed
+        // With the terminal gone, files are all that can be left.
+        let has_no_reader = printed.is_err() && interrupt::has_hung_up();
+        if self.writes_files() || has_no_reader {
+            self.save(results)?;
+        }
+        if has_no_reader { Ok(()) } else { printed }
+    }
+
+    fn save(&self, results: &Results) -> Outcome<()> {
+        let contents = reports::files(results).map_err(Failure::of("draw the charts"))?;
+        let write = |folder: &Path, is_new: bool| {
+            let named = contents.iter().map(|(name, bytes)| (folder.join(name), &bytes[..]));
+            files::write_over(named, self.existing)
+                .inspect_err(|_| _ = is_new.then(|| fs::remove_dir(folder)))?;
+            let page = folder.join("report.html");
+            say(format!("\nWrote the results, the charts and {}", page.display()));
+            Ok(())
+        };
+        let write_to_new_folder = || {
+            let folder = new_folder(results.name());
+            write(&folder.map_err(Failure::of("make a folder under results"))?, true)
+        };
+        let Some(folder) = &self.arguments.out else { return write_to_new_folder() };
+        // If a file has come in the way meanwhile, neither it nor the results may be lost.
+        write(folder, !folder.exists()).inspect_err(|failure| {
+            if matches!(failure, Failure::BadInput(_)) {
+                _ = write_to_new_folder().inspect_err(|failure| say(failure));
+            }
+        })
     }
 }
 
-/// Refuses a folder that holds results.
+/// Keeps other commands out of `--out` while the lock lives.
+pub fn lock(arguments: &OutputArguments) -> Result<Option<PathLock>, InputError> {
+    arguments.out.as_ref().map_or(Ok(None), |folder| files::lock(folder, "--out"))
+}
+
+/// The results that `folder` holds.
+pub fn saved_in(folder: &Path) -> Option<Results> {
+    Results::from_json("", &files::read(&folder.join(RESULTS)).ok()?).ok()
+}
+
+/// Refuses a folder that holds anything under a name that results may need.
 pub fn refuse_results(folder: &Path) -> Result<(), InputError> {
-    ALWAYS_WRITTEN.iter().try_for_each(|file| files::refuse_taken(&folder.join(file), "--out"))
+    let listed = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut paths = [folder.join(RESULTS)].into_iter().chain(listed.filter(|it| is_result(it)));
+    paths.try_for_each(|path| files::refuse_taken(&path, "--out"))
+}
+
+fn is_result(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| poolsim_reports::is_file_name(&name.to_string_lossy()))
 }
 
 /// Makes `results/NAME-001`, or the first later number that is free.
@@ -115,29 +153,23 @@ pub fn new_folder(name: &str) -> io::Result<PathBuf> {
     }
 }
 
-/// Whether `file`, whose folder exists, is the folder `out` or has the name of a result in it.
+/// Whether `file` is the folder `out` or one above it, or has the name of a result in it.
 fn clashes(file: &Path, out: &Path) -> bool {
-    let is_chart = file.extension().is_some_and(|kind| kind == "svg" || kind == "png");
-    let is_result = is_chart || ALWAYS_WRITTEN.iter().any(|name| file.ends_with(name));
-    let folder = files::folder_of(file).and_then(fs::canonicalize).ok();
-    file == out || (is_result && folder.is_some() && folder == out.canonicalize().ok())
+    let [file, out] = [file, out].map(files::resolved);
+    let is_needed = is_result(&file) || file.ends_with(JOURNAL);
+    out.starts_with(&file) || (is_needed && file.parent() == Some(&out))
 }
 
 /// `--per-request`. Rows gather in a file with no name, which cannot be left behind.
 pub struct RequestFile {
     rows: RequestCsv<File>,
     path: PathBuf,
+    _lock: Option<PathLock>,
 }
 
 impl RequestFile {
     pub fn reserve(common: &Common) -> Outcome<Option<Self>> {
         let Some(path) = &common.per_request else { return Ok(None) };
-        files::refuse_taken(path, "--per-request")?;
-        let nameless = match files::is_stream(path) {
-            true => tempfile::tempfile(),
-            false => files::folder_of(path).and_then(tempfile::tempfile_in),
-        };
-        let nameless = nameless.map_err(Failure::of(format!("write {}", path.display())))?;
         if common.output.out.as_ref().is_some_and(|out| clashes(path, out)) {
             let cause = format!("the results need the name {}", path.display());
             return Err(InputError::new(cause)
@@ -145,7 +177,13 @@ impl RequestFile {
                 .remedy("choose another, such as requests.csv")
                 .into());
         }
-        Ok(Some(Self { rows: RequestCsv::new(nameless), path: path.to_owned() }))
+        let _lock = files::reserve(path, "--per-request")?;
+        let nameless = match files::is_stream(path) {
+            true => tempfile::tempfile(),
+            false => files::folder_of(path).and_then(tempfile::tempfile_in),
+        };
+        let nameless = nameless.map_err(Failure::of(format!("write {}", path.display())))?;
+        Ok(Some(Self { rows: RequestCsv::new(nameless), path: path.to_owned(), _lock }))
     }
 
     pub fn sink(&mut self) -> impl FnMut(&Origin<'_>, RequestRecord) + Send {

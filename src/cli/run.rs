@@ -3,15 +3,17 @@
 use indicatif::ProgressBar;
 use poolsim::SimOptions;
 
-use super::arguments::Common;
-use super::failure::Outcome;
+use super::arguments::RunArguments;
+use super::failure::{Exit, Outcome};
 use super::output::{Output, RequestFile};
 
 /// Fewer requests than this are simulated before a progress bar could be read.
 const REQUESTS_WORTH_A_BAR: f64 = 2e7;
 
-pub fn run(common: &Common) -> Outcome<()> {
+pub fn run(RunArguments { common, targets }: &RunArguments) -> Outcome<Exit> {
+    let goal = targets.goal()?;
     let (scenario, calibration) = common.load()?;
+    goal.as_ref().map_or(Ok(()), |goal| goal.check_against(&scenario))?;
     let output = Output::reserve(&common.output, None)?;
     let mut requests = RequestFile::reserve(common)?;
 
@@ -23,9 +25,10 @@ pub fn run(common: &Common) -> Outcome<()> {
     let mut write = requests.as_mut().map(RequestFile::sink);
     let options = SimOptions {
         calibration: calibration.as_ref(),
+        goal: goal.as_ref(),
         per_request: write.as_mut().map(|write| write as _),
         on_replication: Some(&|| {
-            // A `precision` may call for more replications than were planned.
+            // A `precision` or a target may call for more replications than were planned.
             bar.update(|state| state.set_len(replications.max(state.pos() + 1)));
             bar.inc(1);
         }),
@@ -36,5 +39,6 @@ pub fn run(common: &Common) -> Outcome<()> {
     }
     bar.finish_and_clear();
     drop(write);
-    output.deliver(&results).and(requests.map_or(Ok(()), RequestFile::save))
+    output.deliver(&results).and(requests.map_or(Ok(()), RequestFile::save))?;
+    Ok(Exit::of(&results))
 }

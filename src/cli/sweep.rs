@@ -3,14 +3,14 @@
 mod journal;
 mod progress;
 
-pub use journal::refuse_unfinished;
+pub use journal::{discard_empty_journal, refuse_unfinished};
 
 use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
-use poolsim::results::Backend;
+use poolsim::results::{Backend, Row};
 use poolsim::sweep::{RealSweep, Shard, Sweep, SweepOptions};
 use poolsim::{BenchOptions, BenchProgress, InputError, Results, Scenario};
 use poolsim_model::limits;
@@ -19,16 +19,17 @@ use poolsim_model::units::{format_counted, format_seconds};
 
 use self::journal::{Found, Journal};
 use self::progress::Progress;
-use super::arguments::{Common, Kind, OutputArguments, duration};
+use super::arguments::{Common, Kind, OutputArguments, TargetArguments, duration};
 use super::failure::{Exit, Failure, Outcome};
+use super::files::Existing;
 use super::interrupt::Interrupts;
-use super::output::Output;
+use super::output::{self, Output};
 use super::say;
 
 #[derive(Args)]
 #[command(mut_arg("per_request", |it| it.hide(true)), after_help = "\
 Examples:
-  poolsim sweep flash-crowd --vary strategy.fixed-10.size=8..24:2
+  poolsim sweep flash-crowd --vary strategy.fixed-10.size=8..24:2 --target \"p99<=250ms\"
   poolsim sweep my.toml --vary arrivals.rate=100,200,400 --vary work.io=10ms..50ms:10ms
   poolsim sweep three-stage --vary producers.count=1..256:x4 --real
 
@@ -39,6 +40,8 @@ pub struct SweepArguments {
     /// A key and its values: A,B,C or A..B or A..B:STEP or A..B:xFACTOR. Repeat it for a grid
     #[arg(long, value_name = "KEY=VALUES", required = true)]
     vary: Vec<String>,
+    #[command(flatten)]
+    targets: TargetArguments,
     /// Do only part K of N; `poolsim report` merges the parts
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
@@ -75,6 +78,7 @@ pub fn sweep(arguments: &SweepArguments, interrupts: Interrupts) -> Outcome<Exit
         vary: arguments.vary.clone(),
         set: common.scenario.set.clone(),
         shard: arguments.shard,
+        goal: arguments.targets.goal()?,
         calibration: common.prepare()?,
         adjust: Some(&keep_chosen),
     };
@@ -85,11 +89,12 @@ pub fn sweep(arguments: &SweepArguments, interrupts: Interrupts) -> Outcome<Exit
         real.as_ref().map_or_else(|| sweep.empty_results().clone(), RealSweep::empty_results)
     };
 
+    let _lock = output::lock(&common.output)?;
     let (journal, mut points) = match journal::find(&common.output, &empty_results(&real))? {
         Found::Nothing => (None, Vec::new()),
         Found::Finished(results) => {
             say("This sweep is already finished in that folder. These are its saved results.");
-            Output::unchecked(&common.output).deliver(&results)?;
+            Output::unchecked(&common.output, Existing::Keep).deliver(&results)?;
             return verdict(&results);
         }
         Found::Unfinished(journal, calibration, points) => {
@@ -142,21 +147,27 @@ pub fn sweep(arguments: &SweepArguments, interrupts: Interrupts) -> Outcome<Exit
     points.extend(new_points);
     let results = assemble(empty, points);
     let out = journal.as_ref().map(|journal| journal.folder().to_owned());
-    let delivered = Output::unchecked(&OutputArguments { out, ..common.output }).deliver(&results);
+    let output = OutputArguments { out, ..common.output };
+    let delivered = Output::unchecked(&output, Existing::Refuse).deliver(&results);
     journal.map_or(Ok(()), Journal::end).and(delivered)?;
     verdict(&results)
 }
 
-/// How the measurements, if any, went.
+/// How the measurements went, and whether some point meets the targets.
 fn verdict(results: &Results) -> Outcome<Exit> {
     let real = || results.results.iter().filter(|row| row.backend == Backend::Real);
+    // Another shard may have the point that meets them.
+    let is_whole = results.sweep.as_ref().is_some_and(|sweep| sweep.shard.is_none());
+    let misses_everywhere =
+        is_whole && results.results.iter().filter_map(Row::meets_targets).max() == Some(false);
     match real().find_map(|row| Some((row, row.failure.as_ref()?))) {
         Some((row, failure)) => Err(Failure::Failed(format!(
             "at {}, the run of `{}` failed: {failure}",
             describe(&row.point),
             row.strategy
         ))),
-        None => Ok(if real().all(|row| row.valid) { Exit::Done } else { Exit::NotValid }),
+        None if real().any(|row| !row.valid) || misses_everywhere => Ok(Exit::NotValid),
+        None => Ok(Exit::Done),
     }
 }
 

@@ -66,6 +66,7 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
         warmup,
         finds_warmup: stated_warmup.is_none(),
         replications: 1,
+        chooses_replications: !top.has("replications"),
         precision: None,
         machine,
         contenders: Vec::new(),

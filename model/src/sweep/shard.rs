@@ -125,7 +125,7 @@ fn mismatch(foreign: &Results, typical: &Results) -> String {
     } else if let Some(key) = differing {
         format!("whose scenario differs in `{key}`")
     } else {
-        "with other strategies, files, calibration or options".to_owned()
+        "with other strategies, files, targets, calibration or options".to_owned()
     };
     format!("it is shard {shard} of a different sweep, one {difference}")
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::input::InputError;
-use crate::results::{Check, Estimate};
+use crate::results::{Check, Estimate, Row};
 use crate::summary::Measure;
 use crate::time::seconds;
 use crate::units::{parse_duration, parse_rate, parse_size};
@@ -102,6 +102,13 @@ impl Verdict {
     /// The worst among `checks`, if there are any.
     pub fn of(checks: &[Check]) -> Option<Self> {
         checks.iter().map(Check::verdict).max()
+    }
+}
+
+impl Row {
+    /// Whether it meets the targets that it was held against, if there were any.
+    pub fn meets_targets(&self) -> Option<bool> {
+        Verdict::of(&self.checks).map(|verdict| verdict == Verdict::Meets)
     }
 }
 

@@ -122,6 +122,11 @@ impl Axis {
         Self { ticks: ticks.collect(), range, is_log: true }
     }
 
+    /// The lowest and the highest value on it.
+    pub fn ends(&self) -> [f64; 2] {
+        [self.range.start, self.range.end]
+    }
+
     /// How far along the axis `value` lies, from 0 to 1.
     pub fn share(&self, value: f64) -> f64 {
         let scaled = |value: f64| if self.is_log { value.ln() } else { value };

@@ -5,6 +5,7 @@ use poolsim_model::results::Row;
 use super::axis::{Axis, row_centre};
 use super::figure::{ERROR_BARS, Figure, Key, Mark, Name, Panel, title};
 use super::palette::{self, EXACT, INK, MUTED, Symbol};
+use super::targets;
 use crate::entry::{Entry, status};
 use crate::quantity::{self, Quantity, ROUGH, ROUGH_NOTE, lost};
 
@@ -34,7 +35,7 @@ pub fn strategies(entries: &[Entry<'_>]) -> Option<Figure> {
     };
     let panels = COMPARED.map(|(name, metric)| (name, metric, bars(metric)));
     let mut figure =
-        figure(entries.iter().map(Name::of).collect(), panels.into(), 1, Axis::fitting)?;
+        figure(entries, entries.iter().map(Name::of).collect(), panels.into(), 1, Axis::fitting)?;
     figure.name = "throughput-latency".to_owned();
     figure.title = title("Throughput and latency", entries);
     Some(figure)
@@ -67,7 +68,8 @@ pub fn against_simulated(entries: &[Entry<'_>]) -> Option<Figure> {
         Name { remark, ..Name::of(entry) }
     };
     let panels = COMPARED[1..].iter().map(|&(name, metric)| (name, metric, bars(metric)));
-    let mut figure = figure(pairs.iter().map(name).collect(), panels.collect(), 2, Axis::fitting)?;
+    let mut figure =
+        figure(entries, pairs.iter().map(name).collect(), panels.collect(), 2, Axis::fitting)?;
     figure.name = "simulated-measured".to_owned();
     figure.title = "Simulated against measured".to_owned();
     figure.legend.extend([
@@ -80,7 +82,9 @@ pub fn against_simulated(entries: &[Entry<'_>]) -> Option<Figure> {
 
 /// A row of panels, each a title, a metric and its bars, with `depth` bars to a category.
 /// `scale` makes an axis as [`Axis::fitting`] does. `None` if no bar has a value.
+/// The targets of `entries` are drawn as lines.
 pub fn figure(
+    entries: &[Entry<'_>],
     categories: Vec<Name>,
     panels: Vec<(&str, &str, Vec<Bar>)>,
     depth: i32,
@@ -95,17 +99,21 @@ pub fn figure(
         any(|bar| bar.label.starts_with(ROUGH)).then_some(ROUGH_NOTE),
     ];
     let exact = any(|bar| bar.exact.is_some()).then(|| Key::symbol(Name::plain("exact"), EXACT));
-    let count = categories.len();
+    let (count, rows) = (categories.len(), || entries.iter().map(|entry| entry.row));
+    let target = targets::key(rows(), |metric| panels.iter().any(|panel| panel.1 == metric));
     let panel = |(title, metric, bars): &(&str, &str, Vec<Bar>)| {
         let values =
             bars.iter().flat_map(|bar| [bar.value, bar.exact, bar.interval.map(|it| it.1)]);
-        let x = scale(Quantity::of(metric), values.flatten().collect(), 5);
-        let marks = bars.iter().flat_map(|bar| bar.marks(x.is_log)).collect();
-        Panel { title: (*title).to_owned(), x_title: "", x, y: Axis::rows(count), marks }
+        let (limits, y) = (targets::limits(rows(), metric), Axis::rows(count));
+        let values = values.flatten().chain(targets::room_for(&limits));
+        let x = scale(Quantity::of(metric), values.collect(), 5);
+        let lines = limits.iter().map(|&limit| targets::upright_line(limit, &y));
+        let marks = bars.iter().flat_map(|bar| bar.marks(x.is_log)).chain(lines).collect();
+        Panel { title: (*title).to_owned(), x_title: "", x, y, marks }
     };
     Some(Figure {
         caption: Vec::from_iter(captions.into_iter().flatten()).join(" "),
-        legend: exact.into_iter().collect(),
+        legend: exact.into_iter().chain(target).collect(),
         panels: vec![panels.iter().map(panel).collect()],
         panel_height: count as i32 * (720 / count as i32).clamp(52 + 16 * depth, 130),
         categories,

@@ -5,6 +5,7 @@ use poolsim_model::scenario::WorkerKind;
 use super::axis::{Axis, HEADROOM};
 use super::figure::{ERROR_BARS, Figure, Key, Mark, Name, Panel, title};
 use super::palette::{self, Symbol};
+use super::targets::{self, level_line, upright_line};
 use crate::entry::{Entry, has_both_kinds, status};
 use crate::quantity::{Quantity, ROUGH, ROUGH_NOTE};
 use crate::ranking::{Criterion, MEAN, P99, flaws};
@@ -23,15 +24,20 @@ pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
     let is_rough = |metric: &str| {
         entries.iter().filter_map(|entry| entry.row.metrics.get(metric)).any(|it| it.few_samples)
     };
+    let rows = || entries.iter().map(|entry| entry.row);
     let panel = |Criterion { title: name, metric: latency, .. }| {
         let is_tagged = entries.len() <= MOST_TAGGED;
         let marks = entries.iter().flat_map(|it| marks(it, [cost, latency], symbol(it), is_tagged));
+        let (x, y) = (axis(entries, cost), axis(entries, latency));
+        let level = targets::limits(rows(), latency).into_iter().map(|it| level_line(it, &x));
+        let upright = targets::limits(rows(), cost).into_iter().map(|it| upright_line(it, &y));
+        let marks = level.chain(upright).chain(marks).collect();
         Panel {
             title: format!("{}{name}", if is_rough(latency) { ROUGH } else { "" }),
             x_title,
-            x: axis(entries, cost),
-            y: axis(entries, latency),
-            marks: marks.collect(),
+            x,
+            y,
+            marks,
         }
     };
     let captions = [
@@ -42,11 +48,13 @@ pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
             .then_some(ERROR_BARS),
         is_rough("latency_p99_s").then_some(ROUGH_NOTE),
     ];
+    let keys = entries.iter().map(|entry| Key::symbol(Name::of(entry), symbol(entry)));
+    let target = targets::key(rows(), |metric| [cost, MEAN.metric, P99.metric].contains(&metric));
     Some(Figure {
         name: "latency-cost".to_owned(),
         title: title("Latency against cost", entries),
         caption: Vec::from_iter(captions.into_iter().flatten()).join(" "),
-        legend: entries.iter().map(|entry| Key::symbol(Name::of(entry), symbol(entry))).collect(),
+        legend: keys.chain(target).collect(),
         panels: vec![[MEAN, P99].map(panel).into()],
         panel_height: 700,
         ..Figure::default()
@@ -56,7 +64,8 @@ pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
 fn axis(entries: &[Entry<'_>], metric: &str) -> Axis {
     let values =
         entries.iter().flat_map(|it| [it.row.value(metric), it.interval(metric).map(|it| it.1)]);
-    Axis::fitting(Quantity::of(metric), values.flatten().map(|value| HEADROOM * value), 7)
+    let values = values.flatten().chain(targets::limits(entries.iter().map(|it| it.row), metric));
+    Axis::fitting(Quantity::of(metric), values.map(|value| HEADROOM * value), 7)
 }
 
 fn marks(

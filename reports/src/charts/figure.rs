@@ -2,6 +2,7 @@
 
 use plotters::style::RGBColor;
 use poolsim_model::results::Backend;
+use poolsim_model::tuning::Verdict;
 
 use super::axis::Axis;
 use super::palette::Symbol;
@@ -104,9 +105,14 @@ impl Mark {
 }
 
 impl Name {
-    /// The entry's name, with its share lost and its flags.
+    /// The entry's name, with its share lost, its flags, and whether it misses its targets.
     pub fn of(entry: &Entry<'_>) -> Self {
-        Self { text: entry.name.clone(), remark: status(entry.row) }
+        let against_targets = match Verdict::of(&entry.row.checks) {
+            Some(Verdict::Misses) => ", misses",
+            Some(Verdict::Undecided) => ", may miss",
+            _ => "",
+        };
+        Self { text: entry.name.clone(), remark: status(entry.row) + against_targets }
     }
 
     pub fn plain(text: &str) -> Self {

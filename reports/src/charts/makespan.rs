@@ -40,7 +40,7 @@ pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
         Axis::linear(quantity, values.into_iter().fold(0.0, f64::max), steps)
     };
     let panel = ("Time until the last request ends", "makespan_s", bars);
-    let mut figure = bars::figure(categories, vec![panel], 1, linear)?;
+    let mut figure = bars::figure(entries, categories, vec![panel], 1, linear)?;
     figure.name = "makespan".to_owned();
     figure.title = title("Makespan against its lower bounds", entries);
     figure.caption += " In brackets: the makespan as a multiple of the highest bound.";

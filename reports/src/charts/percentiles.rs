@@ -2,14 +2,17 @@
 
 use std::ops::RangeInclusive;
 
-use poolsim_model::results::Row;
+use poolsim_model::Measure;
+use poolsim_model::results::{Check, Row};
 use poolsim_model::scenario::WorkerKind;
 
 use super::axis::{Axis, HEADROOM};
 use super::figure::{Figure, Key, Mark, Name, Panel, Point, Stroke};
-use super::palette::{self, EXACT, MUTED};
+use super::palette::{self, EXACT, INK, MUTED};
+use super::targets;
 use crate::entry::{Entry, has_both_kinds, workers};
 use crate::quantity::Quantity;
+use crate::targets::stated;
 
 /// The quickest requests would stretch a logarithmic axis and say little.
 const SHOWN: RangeInclusive<f64> = 0.1..=0.999999;
@@ -34,7 +37,13 @@ pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
     let end = rows().flat_map(curve).map(|(nines, _)| nines).reduce(f64::max)?.max(1.0);
     let ticks = TICKS.iter().map(|&(share, name)| (nines(share), name.to_owned()));
     let x = Axis::labelled(0.0..end, ticks.filter(|tick| tick.0 <= end + 1e-3).collect());
-    let points = rows().flat_map(|row| [curve(row), exact(row, end)].concat());
+    let place = |metric: &str| {
+        Some(nines(metric.parse::<Measure>().ok()?.latency_share()?)).filter(|&it| it <= end + 1e-3)
+    };
+    let limit = |target: &Check| Some((place(&target.metric)?, target.limit));
+    let limits = Vec::from_iter(stated(rows()).into_iter().filter_map(limit));
+    let points =
+        rows().flat_map(|row| [curve(row), exact(row, end)].concat()).chain(limits.clone());
     let y = Axis::fitting(Quantity::Seconds, points.map(|(_, latency)| HEADROOM * latency), 8);
 
     let kinds = match has_both_kinds(entries) {
@@ -46,12 +55,16 @@ pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
             || entries.iter().filter(|it| kind.is_none_or(|kind| it.row.worker_kind == kind));
         let exact =
             shown().flat_map(|entry| exact(entry.row, end)).map(|at| Mark::Symbol(at, EXACT));
+        // A curve that meets the target passes under the corner.
+        let corners = limits.iter().map(|&(at, limit)| {
+            Mark::Line(vec![(0.0, limit), (at, limit), (at, y.ends()[1])], INK, Stroke::Dashed)
+        });
         Panel {
             title: "Latency".to_owned(),
             x_title: "Percentile of completed requests",
             x: x.clone(),
             y: y.clone(),
-            marks: shown().flat_map(marks).chain(exact).collect(),
+            marks: corners.chain(shown().flat_map(marks)).chain(exact).collect(),
         }
     };
 
@@ -67,6 +80,7 @@ pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
     if rows().any(|row| !exact(row, end).is_empty()) {
         legend.push(Key::symbol(Name::plain("exact"), EXACT));
     }
+    legend.extend(targets::key(rows(), |metric| place(metric).is_some()));
     Some(Figure {
         name: "latency-percentiles".to_owned(),
         title: "Latency by percentile".to_owned(),

@@ -8,15 +8,17 @@ use poolsim_model::results::Difference;
 use poolsim_model::units::{format_count, format_counted};
 
 use super::table::{Builder, Table, explain_rough_percentiles};
-use super::{Report, differences, intro, latency::margin};
+use super::{Report, differences, intro, latency::margin, targets};
 use crate::bounds;
 use crate::entry::method;
 use crate::quantity::{Quantity, figure, lost};
 use crate::ranking::{MAKESPAN, MEAN, P99};
 use crate::sweep::{Cell, Survey, THROUGHPUT, spread};
+use crate::targets::{mark, stated, written};
 use crate::text::{plain, shortened};
 
 const MOST_LINES: usize = 60;
+const MOST_CHEAPEST: usize = 24;
 const MOST_ON_FRONTIER: usize = 12;
 /// Of warnings, and of notes.
 const MOST_REMARKS: usize = 10;
@@ -30,7 +32,8 @@ type Lines<'b, 'c, 'a> = Builder<'b, &'c Cell<'a>>;
 impl Report {
     pub fn of_sweep(results: &Results, survey: &Survey<'_>) -> Self {
         let shown = sample(survey);
-        let mut tables = vec![main(survey, &shown), against_simulated(survey, &shown)];
+        let mut tables =
+            vec![cheapest(survey), main(survey, &shown), against_simulated(survey, &shown)];
         tables.push(paired(survey, &shown, &results.differences));
         tables.extend((!survey.varies_workload()).then(|| frontier(survey)));
         tables.retain(Table::has_figures);
@@ -154,6 +157,23 @@ fn with_cost<'b, 'c, 'a>(table: Lines<'b, 'c, 'a>, survey: &Survey<'_>) -> Lines
     table.figures(&name.to_lowercase().replace(' ', "\n"), metric(cost))
 }
 
+fn cheapest(survey: &Survey<'_>) -> Table {
+    let all = survey.cheapest_of_each();
+    let lines = spread(&all, MOST_CHEAPEST);
+    let stated = stated(lines.iter().map(|cell| cell.row()));
+    let title = format!(
+        "Each strategy's cheapest point that meets {}, or else its nearest",
+        written(&stated)
+    );
+    let table = targets::with_checks(begin(&title, survey, &lines), &stated, |cell| cell.row());
+    with_cost(table, survey)
+        .if_any(
+            |_| lines.len() < all.len(),
+            |it| it.note(format!("These are {} of {} lines.", lines.len(), all.len())),
+        )
+        .finish()
+}
+
 fn main(survey: &Survey<'_>, shown: &[&Cell<'_>]) -> Table {
     let is_measured = shown.iter().any(|cell| cell.entry.simulated.is_some());
     let is_job = survey.ranking.criterion == MAKESPAN;
@@ -184,6 +204,7 @@ fn main(survey: &Survey<'_>, shown: &[&Cell<'_>]) -> Table {
     };
     let [some, all] = [shown.len(), distinct(survey).count()].map(|it| format_count(it as u64));
     with_cost(table, survey)
+        .words("meets", |cell| mark(cell.row()))
         .words("bottleneck", |cell| Some(shortened(&plain(cell.row().bottleneck.as_ref()?), 40)))
         .if_any(
             |_| some != all,
@@ -269,6 +290,7 @@ fn frontier(survey: &Survey<'_>) -> Table {
     with_cost(begin("The frontier: nothing is both cheaper and quicker", survey, &lines), survey)
         .figures(&criterion.name.replace(' ', "\n"), metric(criterion.metric))
         .figures("95%\ninterval", |cell| margin(&cell.row().metrics, criterion.metric))
+        .words("meets", |cell| mark(cell.row()))
         .if_any(
             |_| lines.len() < all.len(),
             |it| it.note(format!("These are {} of its {} points.", lines.len(), all.len())),

@@ -62,8 +62,7 @@ impl Survey<'_> {
     /// How each series that moves does so along the only key.
     fn trends(&self) -> Vec<String> {
         let [key] = self.moving_keys()[..] else { return Vec::new() };
-        let mut ranks = vec![0; self.keys[key].order.len()];
-        self.keys[key].order.iter().enumerate().for_each(|(rank, &place)| ranks[place] = rank);
+        let ranks = self.keys[key].ranks();
         let trend = |series: usize| {
             let mut cells = Vec::from_iter(self.cells.iter().filter(|cell| cell.series == series));
             cells.sort_by_key(|cell| ranks[cell.places[key]]);

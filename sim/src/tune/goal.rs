@@ -135,6 +135,12 @@ impl Goal {
         self.cost_in(scenario).map(drop)
     }
 
+    /// The targets as text, such as `p99 <= 250ms`.
+    #[doc(hidden)]
+    pub fn written(&self) -> Vec<String> {
+        self.targets.iter().map(ToString::to_string).collect()
+    }
+
     /// The stated targets, then the implied.
     pub(super) fn all(&self) -> impl Iterator<Item = &Target> {
         self.targets.iter().chain(&self.implied)

@@ -50,8 +50,7 @@ pub fn find(arguments: &OutputArguments, empty: &Results) -> Outcome<Found> {
             .unwrap_or(Found::Nothing));
     };
     files::check_writable(folder)?;
-    let saved = files::read(&folder.join(RESULTS)).and_then(|text| Results::from_json("", &text));
-    if let Some(saved) = saved.ok().filter(|saved| is_same_sweep(saved, empty)) {
+    if let Some(saved) = output::saved_in(folder).filter(|saved| is_same_sweep(saved, empty)) {
         // A kill may have come between saving the results and deleting the journal.
         if let Ok(Found::Unfinished(journal, ..)) = resume(folder, empty) {
             journal.end()?;
@@ -59,9 +58,26 @@ pub fn find(arguments: &OutputArguments, empty: &Results) -> Outcome<Found> {
         return Ok(Found::Finished(Box::new(saved)));
     }
     output::refuse_results(folder)?;
+    discard_empty_journal(folder);
     match fs::metadata(folder.join(JOURNAL)) {
         Ok(found) if found.len() > 0 => resume(folder, empty),
         _ => Ok(Found::Nothing),
+    }
+}
+
+/// Deletes the journal of a sweep that ended before its first point, so that the folder is free.
+pub fn discard_empty_journal(folder: &Path) {
+    const START: &[u8] = br#"{"format":"#;
+    let path = folder.join(JOURNAL);
+    let Ok(file) = File::open(&path) else { return };
+    let (mut lines, mut first, mut second) = (BufReader::new(&file), Vec::new(), Vec::new());
+    let is_read =
+        [&mut first, &mut second].into_iter().all(|it| lines.read_until(b'\n', it).is_ok());
+    // The first line may be cut off anywhere.
+    let is_journal = first.starts_with(START) || START.starts_with(&first);
+    let is_running = || matches!(file.try_lock(), Err(TryLockError::WouldBlock));
+    if is_read && is_journal && !second.ends_with(b"\n") && !is_running() {
+        _ = fs::remove_file(&path);
     }
 }
 

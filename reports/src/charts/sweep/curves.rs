@@ -1,16 +1,19 @@
 //! Makespan, latency and throughput against a varied key.
 
-use poolsim_model::results::Row;
+use poolsim_model::results::{Check, Row};
 use poolsim_model::scenario::WorkerKind;
 
 use super::{MOST_SERIES, Slice, X_TITLE, name};
 use crate::charts::axis::{Axis, HEADROOM};
 use crate::charts::figure::{Figure, Key, Mark, Name, Panel, Point, Stroke};
 use crate::charts::palette::{self, EXACT, INK, MUTED, Symbol};
+use crate::charts::targets;
 use crate::entry::workers;
 use crate::quantity::{Quantity, ROUGH, ROUGH_NOTE, extent};
 use crate::ranking::{MAKESPAN, MEAN, P99, flaws};
 use crate::sweep::{Cell, Survey, THROUGHPUT, spread};
+use crate::targets::stated;
+use crate::tuning::label;
 
 const LOST: (&str, &str) = ("Share lost, %", "lost_share");
 const MOST_COLUMNS: usize = 4;
@@ -37,7 +40,18 @@ pub fn figures(survey: &Survey<'_>, middle: &[usize]) -> Vec<Figure> {
         ("Throughput", &[("Throughput", THROUGHPUT)]),
     ];
     let wanted = subjects.into_iter().skip((survey.ranking.criterion != MAKESPAN).into());
-    wanted.map(|(subject, metrics)| figure(survey, &columns, subject, metrics)).collect()
+    let mut others = stated(survey.cells.iter().map(Cell::row));
+    others.retain(|it| !wanted.clone().flat_map(|(_, drawn)| drawn).any(|own| own.1 == it.metric));
+    others.truncate(targets::MOST_PANELS);
+    let titles = Vec::from_iter(others.iter().map(|it| match Quantity::of(&it.metric) {
+        Quantity::Share => format!("{}, %", label(&it.metric)),
+        _ => label(&it.metric),
+    }));
+    let others = Vec::from_iter(titles.iter().zip(others).map(|(name, it)| (&**name, &*it.metric)));
+    let mut figures =
+        Vec::from_iter(wanted.map(|(subject, metrics)| figure(survey, &columns, subject, metrics)));
+    figures.extend((!others.is_empty()).then(|| figure(survey, &columns, "Targets", &others)));
+    figures
 }
 
 /// One for each value of a second key that has few, and else one for each key. Threads and
@@ -135,7 +149,8 @@ fn figure(
     let cells = || columns.iter().flat_map(|column| column.lines.iter().flatten()).map(|it| it.1);
     let rows = || cells().flat_map(|cell| cell.entry.rows());
     let mut metrics = metrics.to_vec();
-    metrics.extend(rows().any(|row| row.counts.lost_share() > 0.0).then_some(LOST));
+    let has_losses = rows().any(|row| row.counts.lost_share() > 0.0);
+    metrics.extend((has_losses && metrics.iter().all(|it| it.1 != LOST.1)).then_some(LOST));
     let any = |holds: &dyn Fn(&Row, &str) -> bool| {
         rows().any(|row| metrics.iter().any(|it| holds(row, it.1)))
     };
@@ -143,14 +158,18 @@ fn figure(
         |row: &Row, metric: &str| row.metrics.get(metric).is_some_and(|it| it.few_samples);
 
     let panels = metrics.iter().map(|&(title, metric)| {
-        let y = y_axis(rows(), metric);
+        let limits =
+            Vec::from_iter(targets::limits(rows(), metric).iter().map(|it| it * scale(metric)));
+        let y = y_axis(rows(), metric, &limits);
         let mark = if rows().any(|row| is_rough(row, metric)) { ROUGH } else { "" };
         let panel = |column: &Column<'_, '_>| Panel {
             title: format!("{mark}{title}"),
             x_title: X_TITLE,
             x: column.x.clone(),
             y: y.clone(),
-            marks: marks(column, metric),
+            marks: (limits.iter().map(|&limit| targets::level_line(limit, &column.x)))
+                .chain(marks(column, metric))
+                .collect(),
         };
         columns.iter().map(panel).collect()
     });
@@ -176,14 +195,18 @@ fn figure(
     if any(&|row, metric| exact(row, metric).is_some()) {
         legend.push(Key::line(Name::plain("exact"), INK, Stroke::Thin).with(EXACT));
     }
+    legend.extend(targets::key(rows(), |metric| metrics.iter().any(|it| it.1 == metric)));
     let captions = [
         (
             any(&|row, metric| interval(row, metric).is_some()),
             "Bands are 95% confidence intervals.",
         ),
         (
-            cells().any(|cell| flaws(cell.row()) > 0),
-            "A hollow symbol marks a point that is overloaded or invalid.",
+            cells().any(|cell| is_hollow(cell.row())),
+            match rows().all(|row| row.checks.is_empty()) {
+                true => "A hollow symbol marks a point that is overloaded or invalid.",
+                false => "A hollow symbol marks a point that does not meet the targets.",
+            },
         ),
         (
             columns.iter().any(|it| it.hides_a_simulation(metrics[0].1)),
@@ -207,13 +230,13 @@ fn figure(
             .collect(),
         x_titles: columns.iter().map(|column| survey.keys[column.key].name.clone()).collect(),
         panels: panels.collect(),
-        panel_height: [700, 420, 330][metrics.len() - 1],
+        panel_height: [700, 420, 330, 280][metrics.len() - 1],
         ..Figure::default()
     }
 }
 
-fn y_axis<'a>(rows: impl Iterator<Item = &'a Row>, metric: &str) -> Axis {
-    let mut values = Vec::new();
+fn y_axis<'a>(rows: impl Iterator<Item = &'a Row>, metric: &str, limits: &[f64]) -> Axis {
+    let mut values = Vec::from_iter(targets::room_for(limits));
     for row in rows {
         let own = value(row, metric);
         // A band from very few runs must not flatten the lines.
@@ -256,7 +279,7 @@ fn marks(column: &Column<'_, '_>, metric: &str) -> Vec<Mark> {
                 .map(drawn(Stroke::Solid, colour)),
         );
         lines.extend(spread(line, MOST_SYMBOLS).into_iter().filter_map(|(x, cell)| {
-            let look = Symbol { is_hollow: flaws(cell.row()) > 0, ..symbol };
+            let look = Symbol { is_hollow: is_hollow(cell.row()), ..symbol };
             Some(Mark::Symbol((x, value(cell.row(), metric)?), look))
         }));
         let theory = stretches(line, |cell| exact(cell.row(), metric));
@@ -279,18 +302,31 @@ fn stretches<T>(
         .collect()
 }
 
+fn is_hollow(row: &Row) -> bool {
+    row.meets_targets().map_or(flaws(row) > 0, |meets| !meets)
+}
+
 /// Shares are drawn in percent.
 fn scale(metric: &str) -> f64 {
-    if metric == LOST.1 { 100.0 } else { 1.0 }
+    if Quantity::of(metric) == Quantity::Share { 100.0 } else { 1.0 }
+}
+
+/// The check whose figure is drawn for `metric`: the row may lack it, and a peak is judged at its worst.
+fn judged<'a>(row: &'a Row, metric: &str) -> Option<&'a Check> {
+    let check = row.checks.iter().find(|check| !check.implied && check.metric == metric);
+    check.filter(|_| ![MEAN.metric, P99.metric, LOST.1].contains(&metric))
 }
 
 fn value(row: &Row, metric: &str) -> Option<f64> {
-    Some(scale(metric) * row.value(metric)?)
+    Some(scale(metric) * judged(row, metric).map_or(row.value(metric), |check| check.value)?)
 }
 
 fn interval(row: &Row, metric: &str) -> Option<(f64, f64)> {
-    let estimate = row.metrics.get(metric)?;
-    Some((scale(metric) * estimate.ci_low?, scale(metric) * estimate.ci_high?))
+    let (low, high) = match judged(row, metric) {
+        Some(check) => targets::interval(check)?,
+        None => row.metrics.get(metric).and_then(|it| it.ci_low.zip(it.ci_high))?,
+    };
+    Some((scale(metric) * low, scale(metric) * high))
 }
 
 fn exact(row: &Row, metric: &str) -> Option<f64> {

@@ -6,6 +6,7 @@ use super::{MOST_SERIES, name};
 use crate::charts::axis::{Axis, HEADROOM};
 use crate::charts::figure::{Figure, Key, Mark, Name, Panel, Stroke};
 use crate::charts::palette::{self, NEUTRAL, Symbol};
+use crate::charts::targets;
 use crate::quantity::Quantity;
 use crate::sweep::{Cell, Survey, spread};
 
@@ -19,12 +20,10 @@ pub fn figure(survey: &Survey<'_>) -> Option<Figure> {
     let at = |cell: &Cell<'_>| cell.value(cost).zip(cell.value(criterion.metric));
     let drawn = || survey.cells.iter().filter(|cell| cell.series < MOST_SERIES);
     drawn().find_map(at)?;
+    let limits = |metric: &str| targets::limits(drawn().map(Cell::row), metric);
     let axis = |metric: &str| {
-        Axis::fitting(
-            Quantity::of(metric),
-            drawn().filter_map(|it| Some(HEADROOM * it.value(metric)?)),
-            8,
-        )
+        let values = drawn().filter_map(|it| it.value(metric)).chain(limits(metric));
+        Axis::fitting(Quantity::of(metric), values.map(|value| HEADROOM * value), 8)
     };
     let (x, y) = (axis(cost), axis(criterion.metric));
     let ranked = survey.rankable(&survey.cells);
@@ -39,6 +38,8 @@ pub fn figure(survey: &Survey<'_>) -> Option<Figure> {
         let square = ((x.share(at.0) * MESH.0) as u32, (y.share(at.1) * MESH.1) as u32);
         marks.extend(taken.insert(square).then_some(Mark::Dot(at, colour)));
     }
+    marks.extend(limits(criterion.metric).into_iter().map(|it| targets::level_line(it, &x)));
+    marks.extend(limits(cost).into_iter().map(|it| targets::upright_line(it, &y)));
     marks.reverse();
 
     let (mut legend, mut tags) = (Vec::new(), Vec::new());
@@ -72,6 +73,8 @@ pub fn figure(survey: &Survey<'_>) -> Option<Figure> {
         let name = Name::plain("loses more, overloaded or invalid");
         legend.push(Key { sample: vec![Mark::Dot((0.5, 0.5), NEUTRAL)], name });
     }
+    legend
+        .extend(targets::key(drawn().map(Cell::row), |it| [cost, criterion.metric].contains(&it)));
     let most_lost = ranked.iter().map(|cell| cell.lost()).fold(0.0, f64::max);
     let caption = format!(
         "Lower left is better. A line joins the points of a strategy that none of its others beats in both. \

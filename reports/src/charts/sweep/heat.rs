@@ -108,8 +108,14 @@ fn figure(survey: &Survey<'_>, sides: &Sides, maps: &[Map<'_>], metric: &str) ->
         };
         Axis::labelled(0.0..drawn.len() as f64, drawn.iter().enumerate().map(tick).collect())
     });
+    let has_targets = rows().any(|row| !row.checks.is_empty());
     let is_flawed =
         |row: &Row| metric != "lost_share" && (row.counts.lost_share() > 0.0 || flaws(row) > 0);
+    let meets = |row: &Row| row.meets_targets() == Some(true);
+    let has_dot = |row: &Row| match has_targets {
+        true => row.meets_targets() == Some(false),
+        false => is_flawed(row),
+    };
 
     let panel = |map: &Map<'_>| {
         let (mut marks, mut labels) = (Vec::new(), Vec::new());
@@ -127,7 +133,7 @@ fn figure(survey: &Survey<'_>, sides: &Sides, maps: &[Map<'_>], metric: &str) ->
             }
             let (x, y) = (left + 0.5, low + 0.5);
             if !is_labelled {
-                labels.extend(is_flawed(row).then_some(Mark::Dot((x, y), WARNING)));
+                labels.extend(has_dot(row).then_some(Mark::Dot((x, y), WARNING)));
                 continue;
             }
             let ink = if shade.is_some_and(|shade| shade > 3) { WHITE } else { INK };
@@ -136,7 +142,8 @@ fn figure(survey: &Survey<'_>, sides: &Sides, maps: &[Map<'_>], metric: &str) ->
                 0.0 => "invalid".to_owned(),
                 _ => format!("{} lost", lost(&row.counts)),
             });
-            let lines = crate::quantity::figure(&row.metrics, metric).into_iter().chain(flaw);
+            let remark = meets(row).then(|| "meets".to_owned()).or(flaw);
+            let lines = crate::quantity::figure(&row.metrics, metric).into_iter().chain(remark);
             labels.push(Mark::Label((x, y), lines.collect(), ink));
         }
         marks.append(&mut labels);
@@ -163,8 +170,12 @@ fn figure(survey: &Survey<'_>, sides: &Sides, maps: &[Map<'_>], metric: &str) ->
     legend.extend(
         rows().any(|row| row.value(metric).is_none()).then(|| Key::swatch("no figure", &[NEUTRAL])),
     );
-    if !is_labelled && rows().any(is_flawed) {
-        let name = Name::plain("lost, overloaded, invalid");
+    if !is_labelled && rows().any(has_dot) {
+        let name = Name::plain(if has_targets {
+            "does not meet the targets"
+        } else {
+            "lost, overloaded, invalid"
+        });
         legend.push(Key { sample: vec![Mark::Dot((0.5, 0.5), WARNING)], name });
     }
     Some(Figure {
