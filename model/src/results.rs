@@ -5,8 +5,8 @@ mod log_check;
 mod tuning;
 
 pub use layouts::{ServerRow, StageRow, StageTimeline};
-pub use log_check::{Latencies, LogCheck};
-pub use tuning::{Check, Recommendation, Standing, Tuning};
+pub use log_check::*;
+pub use tuning::*;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -83,6 +83,15 @@ pub struct Row {
     /// Whether a job server was told to stop, so that it did not get all the requests.
     #[serde(default)]
     pub ended_early: bool,
+    /// Whether its workers and requests needed more than `machine.memory`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub over_memory: bool,
+    /// Whether the requests are one batch job. [`Self::is_batch`] also knows older results.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub batch: bool,
+    /// If the run ended long before its queue settled, about the duration that it needs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration_needed_s: Option<f64>,
     /// Reasons to doubt the figures, in sentences.
     pub warnings: Vec<String>,
     /// Summed over replications.
@@ -199,6 +208,10 @@ pub enum Resource {
     Rollup,
     /// A job server's distributor, its placement, its `max_jobs` or a pause.
     Distribution,
+    /// Most workers were restarting at once, after `max_requests`.
+    Recycling,
+    /// Most busy workers were held by idle keep-alive connections.
+    KeepAlive,
 }
 
 /// The exact steady state of a row's queueing model.
@@ -261,6 +274,10 @@ pub struct Difference {
     pub point: Map<String, Value>,
     /// Mean differences. An interval that holds 0 means that the two cannot be told apart.
     pub metrics: Metrics,
+    /// The same differences from the strategies with the lowest figures, by their names, so that
+    /// the ranking is paired too.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub from_best: IndexMap<String, Metrics>,
 }
 
 /// A machine that ran real workers.
@@ -327,12 +344,29 @@ impl Row {
     pub fn value(&self, metric: &str) -> Option<f64> {
         self.metrics.get(metric)?.value
     }
+
+    /// Whether the run was whole and valid, and the pool kept up within the machine's memory.
+    pub fn is_sound(&self) -> bool {
+        self.valid && !self.ended_early && !self.overloaded && !self.over_memory
+    }
+
+    /// Whether the requests are one batch job, which is judged by its makespan.
+    pub fn is_batch(&self) -> bool {
+        // Results without `batch` show a job by its bounds, and by arrivals that took no time.
+        let has = |metric| self.value(metric).is_some();
+        self.batch || (has("makespan_bound_critical_path_s") && !has("arrival_rate_mean_per_s"))
+    }
 }
 
 impl Counts {
     /// The part of the arrivals that did not complete.
     pub fn lost_share(&self) -> f64 {
         self.arrived.saturating_sub(self.completed) as f64 / self.arrived.max(1) as f64
+    }
+
+    /// Whether the share lost is at most 0.1 percentage points above `share`, and so counts as equal.
+    pub fn is_lost_within(&self, share: f64) -> bool {
+        self.lost_share() <= share + 0.001
     }
 }
 
@@ -373,6 +407,8 @@ impl Resource {
             Self::Dependencies => "dependencies",
             Self::Rollup => "the rollup",
             Self::Distribution => "the distribution of tasks",
+            Self::Recycling => "recycling",
+            Self::KeepAlive => "keep-alive",
         }
     }
 }

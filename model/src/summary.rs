@@ -1,14 +1,17 @@
 //! From the records of replications to a row of results.
 
 mod diagnosis;
+mod differences;
 mod figures;
 mod intervals;
 mod measure;
 mod mser;
 mod stages;
+mod stalls;
 mod tails;
 mod warnings;
 
+pub use differences::differences;
 pub use measure::Measure;
 pub use mser::mser5;
 
@@ -19,7 +22,7 @@ use crate::core::Stop;
 use crate::layout::GroupRecord;
 use crate::recorder::Record;
 use crate::replay::Recording;
-use crate::results::{Backend, ClassRow, Counts, Difference, Metrics, Row, ServerRow, Timeline};
+use crate::results::{Backend, ClassRow, Counts, Resource, Row, ServerRow, Timeline};
 use crate::theory;
 use crate::time::seconds;
 use crate::trial::Trial;
@@ -68,8 +71,8 @@ impl Summary {
                 Timeline::default()
             },
             stop,
-            all: Pooled::of(record.all),
-            classes: record.classes.into_iter().map(Pooled::of).collect(),
+            all: Pooled::of(trial, record.all),
+            classes: record.classes.into_iter().map(|it| Pooled::of(trial, it)).collect(),
         }
     }
 
@@ -153,9 +156,12 @@ impl Summary {
         {
             metrics.insert("recovery_s".to_owned(), Default::default());
         }
-        let p99 = |name: &str| metrics[name].value.unwrap_or(0.0);
-        let tail_waits = p99("wait_p99_s") > 0.1 * p99("latency_p99_s");
+        let counts = self.counts();
         let overload = warnings::overload(trial, self);
+        let memory = warnings::memory(trial, backend, &counts, &metrics);
+        let limited_by = Delays::main_cause(trial, &self.delays, &counts, &metrics);
+        let is_queueing = overload.is_none() && diagnosis::waits_matter(&metrics);
+        let duration_needed_s = trial.duration_needed().filter(|_| is_queueing && self.is_valid());
         let class_row = |(class, pooled): (&crate::workload::Class, &Pooled)| ClassRow {
             class: class.name.clone(),
             counts: pooled.counts(),
@@ -172,12 +178,16 @@ impl Summary {
             valid: self.is_valid(),
             overloaded: overload.is_some(),
             ended_early: self.stop == Some(Stop::Commanded),
-            warnings: (overload.into_iter().chain(warnings::others(trial, self)))
-                .chain(warnings::memory(trial, backend, &self.counts(), &metrics))
+            over_memory: memory.is_some(),
+            batch: trial.scenario.workload.is_batch(),
+            duration_needed_s,
+            limited_by: limited_by.or(memory.as_ref().map(|_| Resource::Memory)),
+            warnings: (overload.into_iter().chain(duration_needed_s.map(warnings::unsettled)))
+                .chain(warnings::others(trial, self))
+                .chain(memory.or_else(|| warnings::time_limit(trial, &counts)))
                 .collect(),
-            counts: self.counts(),
+            counts,
             metrics,
-            limited_by: Delays::main_cause(trial, &self.delays, &self.counts(), tail_waits),
             theory: theory::exact(trial),
             logged: None,
             checks: Vec::new(),
@@ -201,44 +211,4 @@ impl Summary {
             replay: self.replay.as_deref().cloned(),
         }
     }
-}
-
-/// Compares each strategy with the first of the same back end and worker kind. Replications with
-/// the same number had the same requests, so most of their noise cancels.
-pub fn differences<'a>(rows: impl IntoIterator<Item = (&'a Row, &'a Summary)>) -> Vec<Difference> {
-    const COMPARED: [&str; 4] =
-        ["latency_mean_s", "latency_p99_s", "lost_share", "throughput_per_s"];
-    let mut baselines: Vec<(&Row, &Summary)> = Vec::new();
-    let mut differences = Vec::new();
-    for (row, summary) in rows.into_iter().filter(|(row, _)| !row.ended_early) {
-        let is_peer =
-            |other: &Row| (other.backend, other.worker_kind) == (row.backend, row.worker_kind);
-        let Some((base_row, baseline)) = baselines.iter().find(|(other, _)| is_peer(other)) else {
-            baselines.push((row, summary));
-            continue;
-        };
-        let difference = |metric: &str| {
-            let pairs = summary.series(metric).into_iter().zip(baseline.series(metric));
-            let gaps: Vec<f64> = pairs.filter_map(|(ours, theirs)| Some(ours? - theirs?)).collect();
-            // The value is the difference of the two rows' own, unless those cover other requests.
-            let estimate = match row.value(metric).zip(base_row.value(metric)) {
-                Some((ours, theirs)) if row.replications == base_row.replications => {
-                    intervals::around(ours - theirs, gaps.iter().map(|gap| gap - (ours - theirs)))
-                }
-                _ => intervals::of_mean(&gaps),
-            };
-            (metric.to_owned(), estimate)
-        };
-        // Only a trace or an `at-once` job has bounds, and may be ranked by its makespan.
-        let makespan = row.value("makespan_bound_critical_path_s").map(|_| "makespan_s");
-        differences.push(Difference {
-            strategy: row.strategy.clone(),
-            baseline: base_row.strategy.clone(),
-            backend: row.backend,
-            worker_kind: row.worker_kind,
-            point: Default::default(),
-            metrics: COMPARED.into_iter().chain(makespan).map(difference).collect::<Metrics>(),
-        });
-    }
-    differences
 }

@@ -1,9 +1,11 @@
 //! Queueing theory: the exact steady state of the trials that have one.
 
 mod layouts;
+mod load;
 mod markov;
 mod overload;
 
+pub(crate) use load::{squared_cv, work_variability};
 pub(crate) use overload::excess;
 
 use indexmap::IndexMap;
@@ -11,7 +13,7 @@ use indexmap::IndexMap;
 use self::markov::{Chain, Sources};
 use crate::layout::Layout;
 use crate::results::Theory;
-use crate::scenario::Order;
+use crate::scenario::{Order, Socket};
 use crate::strategy::{PerRequest, Policy};
 use crate::time::{SECOND, seconds};
 use crate::trial::Trial;
@@ -19,13 +21,35 @@ use crate::workload::{Arrivals, Class};
 
 type Values = Vec<(&'static str, f64)>;
 
-/// A clause that says which resource the long-run load exceeds, if one does and nothing sheds the
+/// A clause that says which resource the lasting load exceeds, if one does and nothing sheds the
 /// excess.
 pub fn overload(trial: &Trial<'_>) -> Option<String> {
     match &trial.contender.layout {
         Layout::Pool => overload::overload(trial),
-        Layout::Pipeline(pipeline) => layouts::overloaded_stage(trial, pipeline),
-        Layout::JobServer(server) => layouts::overloaded_role(trial, server),
+        _ => lasting_excess(trial).map(|(_, cause)| cause),
+    }
+}
+
+/// The lasting rate and a clause on the resource that it exceeds, if it exceeds one.
+fn lasting_excess(trial: &Trial<'_>) -> Option<(f64, String)> {
+    let workload = &trial.scenario.workload;
+    let rate = load::lasting_rate(workload)?;
+    // This spares a trace the pass over its rows, unless its means suggest an overload.
+    exceeded_at(trial, rate)?;
+    let rate = rate * load::work_in_time(workload);
+    let load = match workload.arrivals {
+        Arrivals::Profile { repeat: false, .. } => "the load at the end of the profile",
+        _ => "the mean load",
+    };
+    Some((rate, format!("{load} needs {}", exceeded_at(trial, rate)?)))
+}
+
+/// What `rate` requests a second need of the resource that they exceed most, if they exceed any.
+fn exceeded_at(trial: &Trial<'_>, rate: f64) -> Option<String> {
+    match &trial.contender.layout {
+        Layout::Pool => overload::exceeded_at(trial, rate),
+        Layout::Pipeline(pipeline) => layouts::overloaded_stage(trial, pipeline, rate),
+        Layout::JobServer(server) => layouts::overloaded_role(trial, server, rate),
     }
 }
 
@@ -46,6 +70,9 @@ pub(crate) fn exact(trial: &Trial<'_>) -> Option<Theory> {
         && contender.clients.retries == 0
         && contender.queue.max_wait.is_none()
         && contender.workers.max_requests.is_none()
+        && contender.workers.time_limit.is_none()
+        && trial.keep_alive().is_none()
+        && contender.queue.socket != Some(Socket::Tcp)
         && machine.io_slots.is_none()
         && !memory_can_run_out
         && workload.mean_work() > 0.0;
@@ -127,7 +154,7 @@ fn single_worker(
     let second_moment = (variance[0] + variance[1]) / (SECOND as f64).powi(2) + service * service;
     let wait = single_server_wait(rate, service, second_moment)?;
     let mut values = means(rate, wait, service);
-    values.push(("queue_mean", rate * wait));
+    values.extend([("queue_mean", rate * wait), ("queued_share", rate * service)]);
     Some(("M/G/1", values))
 }
 

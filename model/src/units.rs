@@ -110,7 +110,8 @@ pub fn format_counted(count: u64, noun: &str) -> String {
 /// Seconds in the unit that suits them: `250 µs`, `1.50 s`, `12.0 min`.
 pub fn format_seconds(value: f64) -> String {
     let (unit, name) = match value.abs() {
-        0.0 => (1.0, "s"),
+        // Clocks count whole nanoseconds, so less than this is a rounding error.
+        ..0.5e-9 => return "0 s".to_owned(),
         ..0.9995e-6 => (1e-9, "ns"),
         ..0.9995e-3 => (1e-6, "µs"),
         ..0.9995 => (1e-3, "ms"),
@@ -185,8 +186,8 @@ mod tests {
             ["0", "0.0123", "10.0", "45.7", "1,000", "1,234,567"]
         );
         assert_eq!(
-            [0.99999, 0.00025, 119.0, 150.0].map(format_seconds),
-            ["1.00 s", "250 µs", "119 s", "2.50 min"]
+            [0.99999, 0.00025, 119.0, 150.0, 5e-14].map(format_seconds),
+            ["1.00 s", "250 µs", "119 s", "2.50 min", "0 s"]
         );
         assert_eq!(format_bytes(31_457_280.0), "30.0 MiB");
     }

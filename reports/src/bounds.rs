@@ -2,7 +2,6 @@
 
 use poolsim_model::results::Row;
 
-use crate::entry::per_run;
 use crate::quantity::Quantity;
 
 /// Each bound's name and metric.
@@ -15,19 +14,19 @@ pub const BOUNDS: [(&str, &str); 4] = [
 
 /// The highest of the row's bounds: no schedule completes every request sooner.
 pub fn highest(row: &Row) -> Option<f64> {
-    BOUNDS.iter().filter_map(|(_, metric)| row.value(metric)).reduce(f64::max)
+    let binds = |metric: &str| !(row.over_memory && metric == "makespan_bound_memory_s");
+    BOUNDS.iter().filter(|it| binds(it.1)).filter_map(|it| row.value(it.1)).reduce(f64::max)
 }
 
-/// Whether the bounds say more than that a run cannot end before its last arrival.
+/// Whether the row is a batch job with bounds.
 pub fn matter(row: &Row) -> bool {
-    let arrivals = per_run(row, row.counts.arrived);
-    let arrival_span = row.value("arrival_rate_mean_per_s").map_or(0.0, |rate| arrivals / rate);
-    highest(row).is_some_and(|bound| bound > 1.1 * arrival_span)
+    row.is_batch() && highest(row).is_some()
 }
 
-/// The makespan as a multiple of the highest bound: `1.26×`.
+/// The makespan as a multiple of the highest bound: `1.26×`. A run that lost tasks has none, as it
+/// did less than the work that the bounds count.
 pub fn ratio(row: &Row) -> Option<String> {
-    let ratio = row.value("makespan_s")? / highest(row)?;
+    let ratio = row.value("makespan_s").filter(|_| row.counts.lost_share() == 0.0)? / highest(row)?;
     ratio.is_finite().then(|| match ratio {
         0.0..10.0 => format!("{ratio:.2}×"),
         _ => format!("{}×", Quantity::Number.format(ratio)),

@@ -4,11 +4,11 @@ use indexmap::IndexSet;
 use poolsim_model::results::FORMAT;
 use poolsim_model::sweep::{self, Outline};
 use poolsim_model::{InputError, Results};
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// The scenario keys that decide which requests there are and which of them count.
-pub const WORKLOAD_KEYS: [&str; 8] =
-    ["arrivals", "work", "class", "duration", "requests", "warmup", "seed", "inputs"];
+const WORKLOAD_KEYS: [&str; 8] =
+    ["arrivals", "work", "class", "producers", "duration", "requests", "warmup", "seed"];
 
 /// Makes one result of labelled ones. Shards give their whole sweep, whatever their order. Other
 /// results are put side by side, with each strategy as `name (label)`, and sweeps point by point.
@@ -92,7 +92,11 @@ fn combine(runs: Vec<(String, Results)>) -> Results {
         let strategies = run.results.iter_mut().map(|row| &mut row.strategy);
         let compared =
             run.differences.iter_mut().flat_map(|of| [&mut of.strategy, &mut of.baseline]);
-        strategies.chain(compared).for_each(|name| *name = format!("{name} ({label})"));
+        let labelled = |name: &str| format!("{name} ({label})");
+        strategies.chain(compared).for_each(|name| *name = labelled(name));
+        for from_best in run.differences.iter_mut().map(|of| &mut of.from_best) {
+            *from_best = from_best.drain(..).map(|(name, of)| (labelled(&name), of)).collect();
+        }
         combined.results.append(&mut run.results);
         combined.differences.append(&mut run.differences);
     }
@@ -115,16 +119,14 @@ fn distinct(labels: Vec<String>) -> IndexSet<String> {
 /// How the runs differ, then their own notes: labelled, unless every run has them.
 fn notes(labels: &IndexSet<String>, runs: &[Results]) -> Vec<String> {
     let mut notes = IndexSet::new();
-    let differs =
-        |key: &&str| runs.windows(2).any(|two| two[0].scenario[key] != two[1].scenario[key]);
-    let differing: Vec<&str> = WORKLOAD_KEYS.into_iter().filter(differs).collect();
+    let differing = differing_workload_keys(&Vec::from_iter(runs.iter().map(|run| &run.scenario)));
     if !differing.is_empty() {
         notes.insert(format!(
             "The runs' workloads differ in `{}`, so their strategies did not get the same requests.",
             differing.join("`, `")
         ));
     }
-    if differs(&"machine") {
+    if runs.windows(2).any(|two| two[0].scenario["machine"] != two[1].scenario["machine"]) {
         notes.insert("The runs' scenarios differ in `machine`.".to_owned());
     }
     let hosts: Vec<_> = runs.iter().filter_map(|run| run.host.as_ref()).collect();
@@ -138,6 +140,32 @@ fn notes(labels: &IndexSet<String>, runs: &[Results]) -> Vec<String> {
         }));
     }
     notes.into_iter().collect()
+}
+
+/// The keys in which these scenarios' requests differ. A data file counts by its contents.
+pub fn differing_workload_keys(scenarios: &[&Value]) -> Vec<&'static str> {
+    let meaning = |scenario: &Value, key: &str| {
+        // Work that is taken from a log depends on the pool that served it.
+        let mut pools = scenario["strategy"].as_array().into_iter().flatten();
+        let served_by = scenario[key].get("served_by");
+        let pool = served_by.and_then(|name| pools.find(|pool| pool["name"] == *name));
+        with_hashes(&json!([scenario[key], pool]), &scenario["inputs"])
+    };
+    let differs =
+        |key: &&str| scenarios.windows(2).any(|two| meaning(two[0], key) != meaning(two[1], key));
+    WORKLOAD_KEYS.into_iter().filter(differs).collect()
+}
+
+/// `value` with the name of each file replaced by its entry in `hashes`.
+fn with_hashes(value: &Value, hashes: &Value) -> Value {
+    match value {
+        Value::String(name) => hashes.get(name).unwrap_or(value).clone(),
+        Value::Array(items) => items.iter().map(|it| with_hashes(it, hashes)).collect(),
+        Value::Object(keys) => {
+            keys.iter().map(|(key, it)| (key.clone(), with_hashes(it, hashes))).collect()
+        }
+        _ => value.clone(),
+    }
 }
 
 /// The value, if there is one and all agree on it.

@@ -150,6 +150,8 @@ pub fn workers(kind: WorkerKind) -> &'static str {
 fn flags(row: &Row) -> Vec<&'static str> {
     [
         row.overloaded.then_some("overloaded"),
+        row.over_memory.then_some("over memory"),
+        row.duration_needed_s.map(|_| "not settled"),
         row.ended_early.then_some("ended early"),
         (!row.valid).then_some("invalid"),
     ]

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 
 use poolsim_model::Results;
-use poolsim_model::results::{Backend, Difference, Row};
+use poolsim_model::results::{Backend, Difference, Metrics, Row};
 use poolsim_model::scenario::WorkerKind;
 use poolsim_model::sweep::describe;
 
-use crate::bounds;
 use crate::quantity::Quantity;
 
 pub const MAKESPAN: Criterion =
@@ -28,8 +27,8 @@ pub const MEAN: Criterion = Criterion {
 /// Goes with a ranking that rests on no interval.
 pub const ONE_RUN: &str = "One run gives no confidence interval, so the ranking may be chance.";
 
-/// Shares lost that are closer than this count as equal.
-const LOSS_TOLERANCE: f64 = 0.001;
+/// A strategy that loses a larger share than this does not cope with its load.
+const MOST_LOST: f64 = 0.05;
 /// A mean latency that is higher by this factor breaks a tie in p99.
 const MEAN_TOLERANCE: f64 = 1.05;
 
@@ -49,7 +48,7 @@ type Pair<'a> = (String, &'a str, &'a str, Backend, WorkerKind);
 
 pub struct Ranking<'a> {
     pub criterion: Criterion,
-    paired: HashMap<Pair<'a>, &'a Difference>,
+    paired: HashMap<Pair<'a>, &'a Metrics>,
 }
 
 /// The rows that may win, each list from the lowest up.
@@ -62,10 +61,10 @@ pub struct Podium<T> {
 }
 
 impl Criterion {
-    /// A finite job goes by its makespan, and others by p99 if that has enough requests beyond it.
+    /// A batch job goes by its makespan, and others by p99 if that has enough requests beyond it.
     pub fn of<'a>(mut rows: impl Iterator<Item = &'a Row> + Clone) -> Self {
         let is_rough = |row: &Row| row.metrics.get(P99.metric).is_some_and(|it| it.few_samples);
-        if rows.clone().all(bounds::matter) {
+        if rows.clone().all(Row::is_batch) {
             MAKESPAN
         } else if rows.all(is_rough) {
             MEAN
@@ -88,9 +87,16 @@ impl<'a> Ranking<'a> {
     /// For those `rows` of `results` that are compared.
     pub fn new<'r>(results: &'a Results, rows: impl Iterator<Item = &'r Row> + Clone) -> Self {
         let keyed = |it: &'a Difference| {
-            ((describe(&it.point), &*it.strategy, &*it.baseline, it.backend, it.worker_kind), it)
+            [(&it.baseline, &it.metrics)].into_iter().chain(&it.from_best).map(
+                |(other, metrics)| {
+                    (
+                        (describe(&it.point), &*it.strategy, &**other, it.backend, it.worker_kind),
+                        metrics,
+                    )
+                },
+            )
         };
-        let paired = results.differences.iter().map(keyed).collect();
+        let paired = results.differences.iter().flat_map(keyed).collect();
         Self { criterion: Criterion::of(rows), paired }
     }
 
@@ -120,39 +126,50 @@ impl<'a> Ranking<'a> {
 
     /// Sorts out some [`contenders`](Self::contenders).
     pub fn podium<T: AsRef<Row> + Copy>(&self, contenders: &[T]) -> Podium<T> {
-        let (tied, beaten): (Vec<T>, _) = contenders.iter().partition(|it| {
-            !self.differ(contenders[0].as_ref(), it.as_ref(), self.criterion.metric)
-        });
+        // One that is slower than a beaten one is no leader, however wide its interval.
+        let is_tied =
+            |it: &&T| !self.differ(contenders[0].as_ref(), it.as_ref(), self.criterion.metric);
+        let (tied, beaten) = contenders.split_at(contenders.iter().take_while(is_tied).count());
         let mean = |it: &T| MEAN.value(it.as_ref());
         let quickest = tied.iter().copied().min_by(|a, b| mean(a).total_cmp(&mean(b)));
-        let (slower_on_average, leaders) = tied.into_iter().partition(|it| {
+        let (slower_on_average, leaders) = tied.iter().partition(|it| {
             quickest.filter(|_| self.criterion == P99).is_some_and(|quickest| {
                 mean(it) > MEAN_TOLERANCE * mean(&quickest)
                     && self.differ(it.as_ref(), quickest.as_ref(), MEAN.metric)
             })
         });
-        Podium { leaders, slower_on_average, beaten }
+        Podium { leaders, slower_on_average, beaten: beaten.to_vec() }
     }
 
+    /// Whether `row` clearly lost a larger share. In a batch job, every task counts.
     pub fn loses_more(&self, row: &Row, other: &Row) -> bool {
-        loss(row) > loss(other) + LOSS_TOLERANCE
-            && (loss(other) == 0.0 || self.differ(row, other, "lost_share"))
+        let is_more = match row.is_batch() {
+            true => loss(row) > loss(other),
+            false => !row.counts.is_lost_within(loss(other)),
+        };
+        is_more && (loss(other) == 0.0 || self.differ(row, other, "lost_share"))
     }
 
-    /// By the paired difference if there is one, else by the two intervals, else as they read.
-    fn differ(&self, a: &Row, b: &Row, metric: &str) -> bool {
+    /// Whether the two read differently, and by more than chance if there are intervals.
+    pub fn differ(&self, a: &Row, b: &Row, metric: &str) -> bool {
         let value = |row: &Row| row.value(metric).unwrap_or(0.0);
-        let margin = |row: &Row| {
-            let estimate = row.metrics.get(metric)?;
-            Some((estimate.ci_high? - estimate.ci_low?) / 2.0)
-        };
-        let is_clear = match (self.paired_interval(a, b, metric), margin(a).zip(margin(b))) {
-            (Some((low, high)), _) => low > 0.0 || high < 0.0,
-            (None, Some(margins)) => (value(a) - value(b)).abs() > margins.0.hypot(margins.1),
-            (None, None) => true,
-        };
         let written = |row: &Row| Quantity::of(metric).format(value(row));
+        let is_clear = self.gap(a, b, metric).is_none_or(|(low, high)| low > 0.0 || high < 0.0);
         is_clear && written(a) != written(b)
+    }
+
+    /// The 95% interval of one less the other, in either order: paired if the results have that,
+    /// and else from the rows' own intervals.
+    pub fn gap(&self, a: &Row, b: &Row, metric: &str) -> Option<(f64, f64)> {
+        self.paired_interval(a, b, metric).or_else(|| {
+            let mut both = [a.metrics.get(metric)?, b.metrics.get(metric)?];
+            both.sort_by(|a, b| a.value.unwrap_or(0.0).total_cmp(&b.value.unwrap_or(0.0)));
+            let [lower, higher] = both;
+            let (low, high) = (lower.value?, higher.value?);
+            let inward = (lower.ci_high? - low).hypot(high - higher.ci_low?);
+            let outward = (low - lower.ci_low?).hypot(higher.ci_high? - high);
+            Some((high - low - inward, high - low + outward))
+        })
     }
 
     /// The interval of one less the other, in either order.
@@ -163,15 +180,21 @@ impl<'a> Ranking<'a> {
         let gap = [(a, b), (b, a)].into_iter().find_map(|(own, base)| {
             let key =
                 (describe(&a.point), &*own.strategy, &*base.strategy, a.backend, a.worker_kind);
-            self.paired.get(&key)?.metrics.get(metric).copied()
+            self.paired.get(&key)?.get(metric).copied()
         })?;
         gap.ci_low.zip(gap.ci_high)
     }
 }
 
-/// 0 for sound figures, 1 for an overloaded pool, and 2 for a run that is not valid or ended early.
+/// 0 for sound figures, 1 for a pool that is overloaded or over the machine's memory, and 2 for a
+/// run that is not valid or ended early.
 pub fn flaws(row: &Row) -> u8 {
-    if row.valid && !row.ended_early { row.overloaded.into() } else { 2 }
+    if row.valid && !row.ended_early { (!row.is_sound()).into() } else { 2 }
+}
+
+/// Whether the figures are sound and the strategy served nearly all of its load, or all of a job.
+pub fn copes(row: &Row) -> bool {
+    row.is_sound() && loss(row) <= if row.is_batch() { 0.0 } else { MOST_LOST }
 }
 
 fn loss(row: &Row) -> f64 {

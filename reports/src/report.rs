@@ -45,6 +45,7 @@ impl Report {
             behaviour::makespan(&entries),
             behaviour::clients(&entries),
             behaviour::limits(&entries),
+            behaviour::resources(&entries),
             latency::classes(&entries),
         ];
         tables.extend(stages::tables(&entries));

@@ -75,10 +75,9 @@ pub fn check(arguments: &ScenarioArguments) -> Outcome<()> {
         }
         let trial =
             Trial::new(&scenario, contender, contender.workers.kind.unwrap_or_default(), None);
-        remarks.extend(
-            overload(&trial)
-                .map(|cause| format!("{} will be overloaded: {cause}.", contender.name)),
-        );
+        let trouble = (overload(&trial).map(|cause| format!("overloaded: {cause}")))
+            .or_else(|| Some(format!("overloaded at the peak: {}", trial.peak_overload()?)));
+        remarks.extend(trouble.map(|it| format!("{} will be {it}.", contender.name)));
     }
     lines.extend(remarks.iter().map(|remark| format!("note: {remark}")));
     print(&plain_lines(&(lines.join("\n") + "\n")))

@@ -103,6 +103,12 @@ impl Durations {
         self.count
     }
 
+    /// How many are longer than `duration`. That is exact for 0, and else to the end of its bucket.
+    pub(crate) fn count_above(&self, duration: Nanos) -> u64 {
+        let within = self.used().start.min(bucket(duration) + 1)..=bucket(duration);
+        self.count - self.buckets[within].iter().sum::<u64>()
+    }
+
     /// The start and the count of each bucket that has any.
     pub(crate) fn filled_buckets(&self) -> Vec<(Nanos, u64)> {
         const STRETCH: usize = 16;

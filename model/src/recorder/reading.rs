@@ -56,10 +56,13 @@ impl Reading {
             held_memory: levels.held.area(now),
             resident: pool.resident(),
             in_pool: state.requests(),
-            in_service: state.busy(),
+            in_service: state.serving(),
             awaiting_startup: state.bound() + expected,
-            awaiting_turn: queued - expected,
-            lacks: (queued > 0).then(|| pool.strategy.lacks(state)),
+            awaiting_turn: queued - expected + state.connecting(),
+            lacks: (queued > 0).then(|| match state.kept_alive() > state.serving() {
+                true => Resource::KeepAlive,
+                false => pool.strategy.lacks(state),
+            }),
             held_tasks,
             ..Self::of_counts(now, recorder, load)
         }

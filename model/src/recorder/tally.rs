@@ -12,6 +12,8 @@ pub(crate) struct Tally {
     pub counts: Counts,
     pub latency: Durations,
     pub wait: Durations,
+    /// The completed requests that had to wait for a worker. The summary counts them from `wait`.
+    pub queued: u64,
     latencies: [Nanos; BATCH],
     waits: [Nanos; BATCH],
     pending: usize,
@@ -20,7 +22,15 @@ pub(crate) struct Tally {
 impl Default for Tally {
     fn default() -> Self {
         let (counts, latency, wait) = Default::default();
-        Self { counts, latency, wait, latencies: [0; BATCH], waits: [0; BATCH], pending: 0 }
+        Self {
+            counts,
+            latency,
+            wait,
+            queued: 0,
+            latencies: [0; BATCH],
+            waits: [0; BATCH],
+            pending: 0,
+        }
     }
 }
 
@@ -29,6 +39,7 @@ impl Tally {
         self.counts += other.counts;
         self.latency.merge(&other.latency);
         self.wait.merge(&other.wait);
+        self.queued += other.queued;
     }
 
     #[inline(always)]

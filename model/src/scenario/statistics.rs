@@ -1,4 +1,4 @@
-//! `warmup = "auto"`, and replications until a `precision`.
+//! `warmup = "auto"`, the usual number of replications, and replications until a `precision`.
 
 use toml::Value;
 
@@ -8,9 +8,17 @@ use super::values::{count, duration, number, one_of, optional, text};
 use crate::input::InputError;
 use crate::limits;
 use crate::summary::Measure;
+use crate::theory::{squared_cv, work_variability};
 use crate::time::Nanos;
+use crate::workload::{Arrivals, Workload};
 
 const USUAL_MOST_REPLICATIONS: u32 = 1_000;
+/// The least and the most replications of a random scenario that does not state them.
+const UNSTATED_REPLICATIONS: (f64, f64) = (10.0, 5_000.0);
+/// How often its rarest event should occur in them all. About two of these then lie beyond p99.
+const RARE_EVENTS: f64 = 200.0;
+/// Replications are added for that until a strategy has this many requests.
+const MOST_REQUESTS_FOR_RARE_EVENTS: f64 = 10e6;
 
 /// When there have been enough replications.
 #[derive(Debug, Clone)]
@@ -32,9 +40,44 @@ pub(super) fn warmup(value: &Value) -> Result<Option<Nanos>, InputError> {
     duration(value).map(Some).map_err(|error| error.remedy(remedy))
 }
 
-/// The replications of a scenario that does not state them.
+/// The replications of a scenario that does not state them: enough to see its rarest event.
 pub(super) fn usual_replications(scenario: &Scenario) -> u32 {
-    if scenario.is_random() { 10 } else { 1 }
+    if !scenario.is_random() {
+        return 1;
+    }
+    let (workload, (least, most)) = (&scenario.workload, UNSTATED_REPLICATIONS);
+    let (requests, span) = workload.expected_size();
+    let cost = requests.max(span * workload.arrivals.changes_per_second());
+    let events = workload.bursts().unwrap_or(f64::INFINITY).min(rare_draws(workload));
+    let wanted = (RARE_EVENTS / events).min(MOST_REQUESTS_FOR_RARE_EVENTS / cost).min(most);
+    ((wanted / least).round().max(1.0) * least) as u32
+}
+
+/// About how many requests of one replication are of the rarest kind: in a small class, or far out
+/// in a heavy tail of the work, the gaps or the batch sizes.
+fn rare_draws(workload: &Workload) -> f64 {
+    if workload.trace().is_some_and(|trace| trace.cpu.is_some() || trace.io.is_some()) {
+        return f64::INFINITY;
+    }
+    let requests = workload.expected_size().0;
+    // Draws from so far out supply most of the variance, and so most of the waiting.
+    let in_tail = |draws: f64, squared_cv: f64| match squared_cv > 4.0 {
+        true => draws / (1.0 + squared_cv).powi(2),
+        false => f64::INFINITY,
+    };
+    let arrivals = requests / workload.batch.as_ref().map_or(1.0, |size| size.mean());
+    let of_arrivals = match &workload.arrivals {
+        Arrivals::Renewal { gap } => in_tail(arrivals, squared_cv(gap)),
+        // The size of a cluster has this squared cv.
+        Arrivals::Hawkes { branching, .. } => {
+            in_tail(arrivals * (1.0 - branching), branching / (1.0 - branching))
+        }
+        _ => f64::INFINITY,
+    };
+    let small_classes = workload.classes.iter().filter(|it| it.share > 0.0 && it.share < 0.05);
+    (small_classes.map(|class| requests * class.share))
+        .chain(workload.batch.as_ref().map(|size| in_tail(arrivals, squared_cv(size))))
+        .fold(of_arrivals.min(in_tail(requests, work_variability(workload))), f64::min)
 }
 
 /// The precision of a scenario that has all else.

@@ -1,12 +1,14 @@
 //! What the readings of a run show: its limit, its recovery from a burst, a growing backlog.
 
+use super::stalls;
 use crate::recorder::{Reading, Record};
-use crate::results::{Counts, Resource};
+use crate::results::{Counts, Metrics, Resource};
 use crate::strategy::Policy;
 use crate::time::Nanos;
 use crate::trial::Trial;
+use crate::workload::Arrivals;
 
-const RESOURCES: [Resource; 8] = [
+const RESOURCES: [Resource; 10] = [
     Resource::Workers,
     Resource::Startup,
     Resource::Cpu,
@@ -15,6 +17,8 @@ const RESOURCES: [Resource; 8] = [
     Resource::Dependencies,
     Resource::Rollup,
     Resource::Distribution,
+    Resource::Recycling,
+    Resource::KeepAlive,
 ];
 
 /// A backlog that grows by fewer requests than this in a quarter of a run may be noise.
@@ -38,7 +42,9 @@ impl Delays {
         let mut delays = Self { has_queued: record.queue_peak > 0, ..Self::default() };
         // The queue: by what the strategy lacks, and by what was saturated meanwhile.
         let (mut lacking, mut saturated) = (Self::default(), Self::default());
-        for at in record.readings.iter().filter(|at| at.time >= trial.scenario.warmup) {
+        let stalled = stalls::queues(trial, record);
+        let readings = record.readings.iter().enumerate();
+        for (step, at) in readings.filter(|(_, at)| at.time >= trial.scenario.warmup) {
             let computing = f64::from(at.load.computing);
             let progress = machine.paging_slowdown(at.resident).recip();
             let queued = f64::from(at.awaiting_turn);
@@ -46,6 +52,10 @@ impl Delays {
             delays.add(Resource::Memory, computing * (1.0 - progress));
             delays.add(Resource::Cpu, (computing - cpus).max(0.0) * progress);
             delays.add(Resource::IoSlots, at.load.io_waiting.into());
+            if let Some(&Some(queue)) = stalled.get(step) {
+                delays.add(Resource::Recycling, queue);
+                continue;
+            }
             delays.add(Resource::Startup, at.awaiting_startup.into());
             if at.lacks.is_none() && computing < cpus {
                 delays.add(Resource::Dependencies, at.held_tasks.min(1).into());
@@ -69,24 +79,40 @@ impl Delays {
     }
 
     /// The resource that held up the most, unless all of them added little to the work itself.
-    /// `tail_waits` says that waiting is a real part of the slowest requests' latency.
     pub fn main_cause(
         trial: &Trial<'_>,
         replications: &[Self],
         counts: &Counts,
-        tail_waits: bool,
+        metrics: &Metrics,
     ) -> Option<Resource> {
         let mut total = Self::default();
         replications.iter().for_each(|delays| total.absorb(delays));
-        let (resource, held_up) = total.largest();
         let is_common = |count: u64| count > counts.arrived / 100;
-        let kills = trial.scenario.machine.kills_above().is_some() && counts.killed > 0;
+        let kills = super::warnings::is_killed_for_memory(trial, counts, metrics);
         if kills && is_common(counts.failed) && counts.failed >= counts.rejected {
-            Some(Resource::Memory)
-        } else if held_up > 0.05 * total.served || (tail_waits && held_up > 0.0) {
+            return Some(Resource::Memory);
+        }
+        let value = |name: &str| metrics[name].value.unwrap_or(0.0);
+        // A stall may catch too few requests to show in the mean or in p99.
+        let has_outliers = value("latency_max_s") > 5.0 * value("latency_p99_s");
+        if has_outliers && total.largest().0 == Resource::Recycling {
+            return Some(Resource::Recycling);
+        }
+        let waits = waits_matter(metrics);
+        let is_lossy = is_common(counts.arrived - counts.completed);
+        if !waits && !is_lossy {
+            // The readings can catch a queue that lasts no time.
+            for in_queue in
+                [Resource::Workers, Resource::Startup, Resource::Recycling, Resource::KeepAlive]
+            {
+                total.held_up[in_queue as usize] = 0.0;
+            }
+        }
+        let (resource, held_up) = total.largest();
+        if held_up > 0.05 * total.served || (waits && held_up > 0.0) {
             Some(resource)
         } else {
-            (is_common(counts.rejected) || (tail_waits && total.has_queued)).then(|| ceiling(trial))
+            (is_common(counts.rejected) || (waits && total.has_queued)).then(|| ceiling(trial))
         }
     }
 
@@ -109,6 +135,13 @@ impl Delays {
     }
 }
 
+/// Whether waiting for a worker is a real part of the mean latency, or of the slowest requests'.
+pub(super) fn waits_matter(metrics: &Metrics) -> bool {
+    let value = |name: &str| metrics[name].value.unwrap_or(0.0);
+    value("wait_mean_s") > 0.05 * value("latency_mean_s")
+        || 3.0 * value("wait_p99_s") > value("latency_p99_s")
+}
+
 /// What a full pool has run out of: for a budget, that of which a mean request takes more.
 fn ceiling(trial: &Trial<'_>) -> Resource {
     let Policy::Budget(budget) = trial.contender.policy else { return Resource::Workers };
@@ -128,14 +161,20 @@ fn while_arriving(record: &Record) -> &[Reading] {
     &record.readings[..record.readings.partition_point(|at| at.time <= record.last_arrival)]
 }
 
+/// The requests that have a worker, and wait for neither a processor nor an I/O slot.
+fn progressing(trial: &Trial<'_>, at: &Reading) -> u64 {
+    let cpus = trial.scenario.machine.cpus.unwrap_or(u32::MAX);
+    let held_up = at.load.computing.saturating_sub(cpus) + at.load.io_waiting;
+    at.in_service.saturating_sub(held_up).into()
+}
+
 /// Whether the requests that wait, for a worker, a processor or an I/O slot, grew through each of
 /// the last three quarters of the arrivals, by a real part of those that came.
 pub(super) fn keeps_growing(trial: &Trial<'_>, record: &Record) -> bool {
-    let cpus = trial.scenario.machine.cpus.unwrap_or(u32::MAX);
-    let backlog = |at: &Reading| {
-        let held_up = at.load.computing.saturating_sub(cpus) + at.load.io_waiting;
-        at.in_pool - u64::from(at.in_service) + u64::from(held_up)
-    };
+    if trial.scenario.workload.is_batch() {
+        return false;
+    }
+    let backlog = |at: &Reading| at.in_pool.saturating_sub(progressing(trial, at));
     let readings = while_arriving(record);
     let quarter = readings.len() / 4;
     if quarter < 2 {
@@ -158,9 +197,19 @@ pub(super) fn keeps_growing(trial: &Trial<'_>, record: &Record) -> bool {
 }
 
 /// `None` if the run has no burst that ends well before its arrivals do. Otherwise the time from
-/// the end of the largest burst until about as few clients are waiting as before it,
+/// the end of the largest burst until about as few requests are held up as before it,
 /// or `Some(None)` if that does not happen while requests still arrive.
 pub(super) fn recovery(trial: &Trial<'_>, record: &Record) -> Option<Option<Nanos>> {
+    let workload = &trial.scenario.workload;
+    let has_no_bursts = match workload.arrivals {
+        // What looks like a burst of these is the pool's own doing.
+        Arrivals::Closed { .. } => true,
+        Arrivals::Poisson { .. } | Arrivals::Constant { .. } => workload.batch.is_none(),
+        _ => workload.is_batch(),
+    };
+    if has_no_bursts {
+        return None;
+    }
     let readings = while_arriving(record);
     let counts: Vec<f64> =
         readings.array_windows().map(|[a, b]| (b.arrived - a.arrived) as f64).collect();
@@ -177,14 +226,14 @@ pub(super) fn recovery(trial: &Trial<'_>, record: &Record) -> Option<Option<Nano
             (largest, start, end) = (excess, rise, step + 1);
         }
     }
-    if largest < 10.0 + 6.0 * usual.sqrt() {
+    if largest < 10.0 + 6.0 * usual.sqrt() || end + 1 >= counts.len() {
         return None;
     }
-    let in_service = usual * trial.scenario.workload.mean_work() / record.step as f64;
-    let before = median(readings[..start].iter().map(|at| at.open_requests() as f64).collect());
-    let normal = in_service.max(before.unwrap_or(0.0));
-    let calm = normal + 2.0 * normal.sqrt() + 1.0;
-    match readings[end..].iter().find(|at| at.open_requests() as f64 <= calm) {
+    let held_up = |at: &Reading| at.open_requests().saturating_sub(progressing(trial, at)) as f64;
+    let in_service = usual * workload.mean_work() / record.step as f64;
+    let before = median(readings[..start].iter().map(held_up).collect()).unwrap_or(0.0);
+    let calm = before + 2.0 * (before + in_service).sqrt() + 1.0;
+    match readings[end..].iter().find(|at| held_up(at) <= calm) {
         Some(recovered) => Some(Some(recovered.time - readings[end].time)),
         None if 4 * end > 3 * readings.len() => None,
         None => Some(None),

@@ -3,9 +3,10 @@
 use self::Time::{Latency, Wait};
 use super::tails::Tails;
 use super::{diagnosis, intervals};
+use crate::layout::Layout;
 use crate::recorder::{Durations, Reading, Record, Tally, rate_window};
 use crate::results::{Counts, Estimate, Metrics, Timeline};
-use crate::time::{SECOND, seconds};
+use crate::time::{MILLISECOND, Nanos, SECOND, seconds};
 use crate::trial::Trial;
 use crate::workload::{Arrivals, Demand};
 
@@ -14,10 +15,12 @@ pub(super) type Figures = Vec<(&'static str, Option<f64>)>;
 
 /// A percentile with fewer requests than this beyond it is marked.
 const ENOUGH_BEYOND: f64 = 10.0;
+/// Where an idle worker takes time to wake, a wait up to this long does not count as queueing.
+const LONGEST_WAKE_UP: Nanos = MILLISECOND;
 const PER_SECOND: f64 = SECOND as f64;
 
 /// The metrics that pool the requests of all replications.
-const POOLED: [(&str, Pooling); 9] = [
+const POOLED: [(&str, Pooling); 10] = [
     ("latency_mean_s", Pooling::Mean(Latency)),
     ("latency_p50_s", Pooling::Percentile(Latency, 0.5)),
     ("latency_p90_s", Pooling::Percentile(Latency, 0.9)),
@@ -27,6 +30,7 @@ const POOLED: [(&str, Pooling); 9] = [
     ("wait_mean_s", Pooling::Mean(Wait)),
     ("wait_p99_s", Pooling::Percentile(Wait, 0.99)),
     ("lost_share", Pooling::LostShare),
+    ("queued_share", Pooling::QueuedShare),
 ];
 
 #[derive(Clone, Copy)]
@@ -34,6 +38,7 @@ enum Pooling {
     Mean(Time),
     Percentile(Time, f64),
     LostShare,
+    QueuedShare,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +64,9 @@ impl Pooling {
                 Some(time.of(tally).percentile(share)?.value / PER_SECOND)
             }
             Self::LostShare => (tally.counts.arrived > 0).then(|| tally.counts.lost_share()),
+            Self::QueuedShare => {
+                (tally.wait.count() > 0).then(|| tally.queued as f64 / tally.wait.count() as f64)
+            }
         }
     }
 }
@@ -73,7 +81,10 @@ pub(super) struct Pooled {
 }
 
 impl Pooled {
-    pub fn of(tally: Tally) -> Self {
+    pub fn of(trial: &Trial<'_>, mut tally: Tally) -> Self {
+        let wakes_at_once = trial.calibration.is_none()
+            && (matches!(trial.contender.layout, Layout::Pool) || trial.queue_costs().latency == 0);
+        tally.queued = tally.wait.count_above(if wakes_at_once { 0 } else { LONGEST_WAKE_UP });
         let own = POOLED.map(|(_, pooling)| pooling.value(&tally));
         let tails = [Latency, Wait].map(|time| Tails::of(time.of(&tally)));
         Self { replications: vec![(tally.counts, own)], tails, tally }
@@ -163,6 +174,7 @@ impl Pooled {
         Some(match pooling {
             Pooling::Mean(_) => ratio(|counts| counts.completed, f64::INFINITY),
             Pooling::LostShare => ratio(|counts| counts.arrived, 1.0),
+            Pooling::QueuedShare => ratio(|counts| counts.completed, 1.0),
             // Sectioning: the replications' own percentiles give the spread around the pooled one.
             Pooling::Percentile(time, share) => {
                 let deviations = self.replications.iter().filter_map(|(_, own)| deviation(own));
@@ -216,7 +228,7 @@ pub(super) fn averaged(trial: &Trial<'_>, replication: u32, record: &Record) -> 
         ("recovery_s", recovery.flatten().map(seconds)),
         ("recovered_share", recovery.map(|time| f64::from(time.is_some()))),
     ];
-    let is_pipeline = matches!(trial.contender.layout, crate::layout::Layout::Pipeline(_));
+    let is_pipeline = matches!(trial.contender.layout, Layout::Pipeline(_));
     if matches!(scenario.workload.arrivals, Arrivals::AtOnce | Arrivals::Trace(_)) && !is_pipeline {
         figures.extend(makespan_bounds(trial, replication));
     }

@@ -8,7 +8,7 @@ use crate::results::{Counts, Estimate};
 use crate::scenario::choices;
 
 /// Each short name, with the name of its metric.
-const NAMES: [(&str, &str); 22] = [
+const NAMES: [(&str, &str); 23] = [
     ("mean", "latency_mean_s"),
     ("p50", "latency_p50_s"),
     ("p90", "latency_p90_s"),
@@ -17,6 +17,7 @@ const NAMES: [(&str, &str); 22] = [
     ("max", "latency_max_s"),
     ("wait_mean", "wait_mean_s"),
     ("wait_p99", "wait_p99_s"),
+    ("queued", "queued_share"),
     ("lost", "lost_share"),
     ("rejected", "rejected_share"),
     ("timed_out", "timed_out_share"),

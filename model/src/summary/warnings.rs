@@ -6,10 +6,10 @@ use crate::limits;
 use crate::results::{Backend, Counts, Metrics};
 use crate::theory;
 use crate::trial::Trial;
-use crate::units::{format_bytes, format_count, format_counted};
+use crate::units::{format_bytes, format_count, format_counted, format_seconds};
 
-/// A smaller share of the peak than this is not worth a warning.
-const LEAST_PAGED_OUT: f64 = 0.01;
+/// With fewer bursts than this in all replications, even the intervals are a matter of luck.
+const LEAST_BURSTS: f64 = 10.0;
 
 /// Why the row is overloaded, if it is.
 pub(super) fn overload(trial: &Trial<'_>, summary: &Summary) -> Option<String> {
@@ -30,6 +30,15 @@ pub(super) fn overload(trial: &Trial<'_>, summary: &Summary) -> Option<String> {
     ))
 }
 
+/// For a run that needs `duration_needed` seconds.
+pub(super) fn unsettled(duration_needed: f64) -> String {
+    format!(
+        "Not settled: the run starts with an empty queue, and is too short for it to reach its \
+         usual length. Waits depend on `duration` until that is about {}.",
+        format_seconds(duration_needed)
+    )
+}
+
 pub(super) fn others(trial: &Trial<'_>, summary: &Summary) -> Vec<String> {
     let counts = summary.counts();
     let mut warnings = Vec::new();
@@ -48,6 +57,13 @@ pub(super) fn others(trial: &Trial<'_>, summary: &Summary) -> Vec<String> {
             _ => "No request arrived after the warm-up. Shorten `warmup`.".to_owned(),
         });
     }
+    let bursts = trial.scenario.workload.bursts().map(|each| each * summary.figures.len() as f64);
+    if bursts.is_some_and(|bursts| bursts < LEAST_BURSTS) {
+        warnings.push(format!(
+            "Few bursts: fewer than {LEAST_BURSTS} are expected in all replications, so the figures \
+             and their intervals may miss them. Raise `duration` or `replications`."
+        ));
+    }
     if counts.spawn_failures > 0 {
         let failures = format_counted(counts.spawn_failures, "worker");
         warnings.push(format!("The operating system refused to create {failures}."));
@@ -55,7 +71,25 @@ pub(super) fn others(trial: &Trial<'_>, summary: &Summary) -> Vec<String> {
     warnings
 }
 
-/// Says so if workers were killed for memory, or if a simulated pool paged.
+/// Whether workers were killed, and memory came so near the limit that it may have been for that.
+pub(super) fn is_killed_for_memory(trial: &Trial<'_>, counts: &Counts, metrics: &Metrics) -> bool {
+    let peak = metrics.get("memory_peak_bytes").and_then(|it| it.value).unwrap_or(0.0);
+    let has_no_other_cause = trial.contender.workers.time_limit.is_none();
+    let limit = trial.scenario.machine.kills_above().filter(|_| counts.killed > 0);
+    limit.is_some_and(|limit| has_no_other_cause || peak > 0.9 * limit as f64)
+}
+
+/// Says so if workers were killed for taking too long.
+pub(super) fn time_limit(trial: &Trial<'_>, counts: &Counts) -> Option<String> {
+    trial.contender.workers.time_limit.filter(|_| counts.killed > 0)?;
+    let [failed, all] = [counts.failed, counts.arrived].map(format_count);
+    let killed = format_counted(counts.killed, "worker");
+    Some(format!(
+        "`request_terminate_timeout` killed {killed}, and {failed} of {all} requests failed."
+    ))
+}
+
+/// Says so if workers were killed for memory, or if they needed more than the machine has.
 pub(super) fn memory(
     trial: &Trial<'_>,
     backend: Backend,
@@ -63,7 +97,7 @@ pub(super) fn memory(
     metrics: &Metrics,
 ) -> Option<String> {
     let machine = &trial.scenario.machine;
-    if machine.kills_above().is_some() && counts.killed > 0 {
+    if is_killed_for_memory(trial, counts, metrics) {
         let [killed, failed, all] =
             [counts.killed, counts.failed, counts.arrived].map(format_count);
         return Some(format!(
@@ -72,12 +106,14 @@ pub(super) fn memory(
         ));
     }
     let (peak, room) = (metrics.get("memory_peak_bytes")?.value?, machine.memory?);
-    (backend == Backend::Sim && machine.paged_out(peak as u64) >= LEAST_PAGED_OUT).then(|| {
+    (peak > room as f64).then(|| {
         let [peak, room] = [peak, room as f64].map(format_bytes);
-        format!(
-            "Paging: memory peaked at {peak} on a machine with {room}. That slows all computing, \
-             and the time lost counts as CPU in use."
-        )
+        let computes = metrics.get("cpu_utilization").is_some_and(|it| it.value > Some(0.0));
+        let effect = match backend == Backend::Sim && computes {
+            true => "That slows all computing, and the time lost counts as CPU in use",
+            false => "Such a machine would swap or kill workers, which these figures leave out",
+        };
+        format!("Paging: memory peaked at {peak} on a machine with {room}. {effect}.")
     })
 }
 

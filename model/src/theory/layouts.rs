@@ -1,6 +1,6 @@
 //! What theory says of pipelines and job servers.
 
-use super::overload::most_exceeded;
+use super::overload::{Demand, most_exceeded};
 use crate::job_server::{Command, JobServer};
 use crate::pipeline::Pipeline;
 use crate::results::Theory;
@@ -34,7 +34,11 @@ pub(super) fn series(whole: &Trial<'_>, pipeline: &Pipeline) -> Option<Theory> {
 }
 
 /// Judged with full batches, at which a stage does best, and up to the first queue that drops.
-pub(super) fn overloaded_stage(trial: &Trial<'_>, pipeline: &Pipeline) -> Option<String> {
+pub(super) fn overloaded_stage(
+    trial: &Trial<'_>,
+    pipeline: &Pipeline,
+    rate: f64,
+) -> Option<String> {
     let stages = pipeline.stages.iter().zip(&pipeline.plan.stages);
     let (mut demands, mut cpu) = (Vec::new(), 0.0);
     for (stage, plan) in stages.take_while(|(_, plan)| !plan.queue.drops) {
@@ -45,10 +49,10 @@ pub(super) fn overloaded_stage(trial: &Trial<'_>, pipeline: &Pipeline) -> Option
         demands.push((format!("workers in stage `{}`", stage.name), each(turn), workers));
         cpu += each(plan.full_turn(0));
     }
-    worst(trial, demands, cpu)
+    worst(trial, rate, demands, cpu)
 }
 
-pub(super) fn overloaded_role(trial: &Trial<'_>, server: &JobServer) -> Option<String> {
+pub(super) fn overloaded_role(trial: &Trial<'_>, server: &JobServer, rate: f64) -> Option<String> {
     let workload = &trial.scenario.workload;
     let mut allowed = server.settings.processes.unwrap_or(server.settings.max_processes);
     for (_, command) in &server.script {
@@ -65,16 +69,17 @@ pub(super) fn overloaded_role(trial: &Trial<'_>, server: &JobServer) -> Option<S
         ("rollups".to_owned(), both(&server.rollup_work), Some(1.0)),
     ];
     let own_cpu = server.distributor_work[0].mean() + server.rollup_work[0].mean();
-    worst(trial, demands, own_cpu + workload.mean(|class| class.cpu.mean()))
+    worst(trial, rate, demands, own_cpu + workload.mean(|class| class.cpu.mean()))
 }
 
 /// Each demand is a resource, its nanoseconds for a request, and how many of it there are.
 fn worst(
     trial: &Trial<'_>,
-    mut demands: Vec<(String, f64, Option<f64>)>,
+    rate: f64,
+    mut demands: Vec<Demand<String>>,
     cpu: f64,
 ) -> Option<String> {
-    let rate = trial.scenario.workload.steady_rate()? / SECOND as f64;
+    let rate = rate / SECOND as f64;
     demands.push(("CPUs".to_owned(), cpu, trial.scenario.machine.cpus.map(f64::from)));
     let demands = demands.into_iter().map(|(name, time, available)| (name, rate * time, available));
     most_exceeded(demands, trial.scenario.workload.is_random() || trial.contender.is_random())

@@ -110,6 +110,7 @@ impl Chain {
             ("latency_p999_s", latency(0.999)),
             ("wait_mean_s", self.queue_mean / self.throughput),
             ("wait_p99_s", self.percentile(&self.waits_beyond, 0.99)),
+            ("queued_share", self.waits_beyond[0]),
             ("throughput_per_s", self.throughput),
             ("queue_mean", self.queue_mean),
             ("idle_mean", self.workers - self.throughput * self.work),

@@ -20,6 +20,9 @@ const COMPARED: [(&str, &str); 5] = [
     ("throughput", "throughput_per_s"),
 ];
 
+/// A difference below this, such as half a nanosecond, is a rounding error.
+const ROUNDING: f64 = 0.5e-9;
+
 type Line<'a> = (&'a Entry<'a>, &'a Difference);
 
 /// One table for each baseline. A difference with no interval is left out: it adds nothing to the
@@ -56,7 +59,7 @@ fn table(all: &[Entry<'_>], baseline: &Entry<'_>, lines: &[Line<'_>], is_job: bo
         .name("strategy", |(entry, _)| entry.label())
         .share_lost("lost", |(entry, _)| Some(lost(&entry.row.counts)));
     for (header, metric) in COMPARED {
-        // For a finite job, the makespan stands for p99 and throughput.
+        // For a batch job, the makespan stands for p99 and throughput.
         let is_telling = |(_, difference): &Line<'_>| match metric {
             "makespan_s" => is_job,
             "latency_p99_s" | "throughput_per_s" if is_job => false,
@@ -82,7 +85,7 @@ fn on_likeness(baseline: &Entry<'_>, lines: &[Line<'_>], is_job: bool) -> Vec<St
         let all = || difference.metrics.values();
         let is_unclear = |metric| difference.metrics.get(metric).and_then(is_clear) == Some(false);
         let how = match (is_unclear("latency_mean_s"), is_unclear("latency_p99_s")) {
-            _ if all().all(|it| is_clear(it) != Some(true) && it.ci_low == it.ci_high) => {
+            _ if all().all(|it| is_clear(it) != Some(true) && is_exact(it)) => {
                 ": latency, loss and throughput were the same in every replication"
             }
             _ if all().all(|it| is_clear(it) != Some(true)) => {
@@ -105,8 +108,7 @@ fn on_likeness(baseline: &Entry<'_>, lines: &[Line<'_>], is_job: bool) -> Vec<St
 pub(super) fn cell(difference: &Difference, metric: &str) -> Option<String> {
     let estimate = difference.metrics.get(metric)?;
     if !is_clear(estimate)? {
-        let is_same = estimate.ci_low == estimate.ci_high;
-        return Some(if is_same { "same" } else { "cannot tell" }.to_owned());
+        return Some(if is_exact(estimate) { "same" } else { "cannot tell" }.to_owned());
     }
     let change = Quantity::of(metric).signed(estimate.value?);
     Some(format!("{change} {}", margin(&difference.metrics, metric)?))
@@ -114,5 +116,10 @@ pub(super) fn cell(difference: &Difference, metric: &str) -> Option<String> {
 
 /// Whether the interval leaves out 0. `None` without one.
 fn is_clear(estimate: &Estimate) -> Option<bool> {
-    Some(!(estimate.ci_low?..=estimate.ci_high?).contains(&0.0))
+    Some(estimate.ci_low? > ROUNDING || estimate.ci_high? < -ROUNDING)
+}
+
+/// Whether every replication gave the same difference.
+fn is_exact(estimate: &Estimate) -> bool {
+    estimate.ci_high.zip(estimate.ci_low).is_none_or(|(high, low)| high - low <= 2.0 * ROUNDING)
 }

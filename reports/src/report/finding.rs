@@ -1,14 +1,20 @@
 //! What the results come to: which strategy did best, by how much, at what cost, and why no better.
 
-use poolsim_model::Results;
-use poolsim_model::results::{Backend, Resource};
+mod causes;
+mod failures;
 
-use crate::entry::{Entry, display_name};
-use crate::quantity::{Quantity, lost};
-use crate::ranking::{MEAN, ONE_RUN, Podium, Ranking, flaws};
+use poolsim_model::Results;
+use poolsim_model::results::Backend;
+
+use crate::combine::differing_workload_keys;
+use crate::entry::Entry;
+use crate::quantity::{Quantity, extent, lost};
+use crate::ranking::{Criterion, MAKESPAN, MEAN, ONE_RUN, Podium, Ranking, copes};
 
 /// A list names this many, and counts the rest.
 const NAMED: usize = 3;
+/// An interval that reaches further than this part of its figure is wide.
+const WIDE: f64 = 0.25;
 
 /// The first is the headline. Then come those on the winners, and then those on the others.
 pub fn sentences(results: &Results, entries: &[Entry<'_>]) -> Vec<String> {
@@ -21,82 +27,145 @@ pub fn sentences(results: &Results, entries: &[Entry<'_>]) -> Vec<String> {
     let Some(&best) = podium.leaders.first() else {
         return vec!["No request completed.".to_owned()];
     };
-    let value = |entry: &Entry<'_>| ranking.criterion.value(entry.row);
-    let next = podium.beaten.iter().copied().find(|it| value(it) > value(best));
-    let contest = Contest { results, entries, ranking, contenders, podium, best, next };
-    let sentences = [
-        Some(contest.headline()),
-        contest.cost(),
-        limit(contest.cheapest(&contest.podium.leaders)),
-        contest.slower_on_average(),
-        contest.worst(),
-        contest.dropping(),
-        unsound(entries, best),
-        contest.doubt(),
-    ];
-    sentences.into_iter().flatten().collect()
+    let next = podium.slower_on_average.first().or(podium.beaten.first()).copied();
+    let contest = Contest { entries, ranking, contenders, podium, best, next };
+    let criterion = contest.ranking.criterion;
+    let sentences = match entries.iter().any(|entry| copes(entry.row)) {
+        true => vec![
+            Some(contest.headline()),
+            contest.unsettled(),
+            contest.wide_tie(),
+            contest.cost(),
+            causes::limit(contest.cheapest(&contest.podium.leaders)),
+            contest.slower_on_average(),
+            contest.worst(),
+            causes::recycling(entries),
+            causes::longest(&contest.contenders).filter(|_| criterion != MAKESPAN),
+            contest.dropping(),
+            failures::not_ranked(entries, criterion),
+            contest.chance(),
+        ],
+        false => vec![
+            Some(failures::headline(entries)),
+            failures::least_bad(entries, criterion),
+            causes::limit(best),
+            causes::recycling(entries),
+        ],
+    };
+    let provisos = [against_simulated(best, criterion), unlike_workloads(results)];
+    sentences.into_iter().chain(provisos).flatten().collect()
 }
 
 struct Contest<'a> {
-    results: &'a Results,
     entries: &'a [Entry<'a>],
     ranking: Ranking<'a>,
     contenders: Vec<&'a Entry<'a>>,
     podium: Podium<&'a Entry<'a>>,
     best: &'a Entry<'a>,
-    /// The best of the beaten.
+    /// The runner-up: the best of the contenders that do not lead.
     next: Option<&'a Entry<'a>>,
 }
 
 impl<'a> Contest<'a> {
     fn headline(&self) -> String {
         let (criterion, leaders) = (self.ranking.criterion, &self.podium.leaders);
-        let (name, measure) = (self.best.label(), criterion.name);
-        let figure = criterion.written(self.best.row);
+        let (name, measure) = (&self.best.name, criterion.name);
         let losses = || leaders.iter().map(|it| it.row.counts.lost_share());
-        let but = |who| match Quantity::Share.range(losses()) {
-            Some(share) if losses().any(|it| it > 0.0) => {
-                format!(", but {who} lost {share} of the requests")
-            }
-            _ => String::new(),
-        };
-        let against = |relation: &dyn Fn(f64) -> String| {
-            self.next.map_or(String::new(), |Entry { row, name, .. }| {
-                format!(
-                    ", {} the {} of {name}",
-                    relation(criterion.value(row)),
-                    criterion.written(row)
-                )
-            })
+        let who = if leaders.len() == 1 { "it" } else { "they" };
+        let reservations = [
+            (Quantity::Share.range(losses()).filter(|_| losses().any(|it| it > 0.0)))
+                .map(|share| format!("{who} lost {share} of the requests")),
+            self.duration_needed().map(|_| "that depends on the run's length".to_owned()),
+        ];
+        let but = match Vec::from_iter(reservations.into_iter().flatten()).join(" and ") {
+            reservations if reservations.is_empty() => reservations,
+            reservations => format!(", but {reservations}"),
         };
         if self.entries.len() == 1 {
-            return format!("{name} had a {measure} of {figure}{}.", but("it"));
-        } else if leaders.len() == 1 {
-            let margin = against(&|next| lead(criterion.value(self.best.row), next));
-            return format!("{name} did best: a {measure} of {figure}{margin}{}.", but("it"));
+            return format!("{name} had a {}{but}.", self.figure(criterion));
         }
-        let figures = Quantity::Seconds.range(leaders.iter().map(|it| criterion.value(it.row)));
+        let is_tie_broken = !self.podium.slower_on_average.is_empty();
+        if leaders.len() == 1 {
+            // The lead is in the figure that decided, and over the nearest in that figure.
+            let (decisive, next) = match is_tie_broken {
+                true => (MEAN, lowest(&self.podium.slower_on_average, MEAN)),
+                false => (criterion, self.next),
+            };
+            let margin = next.map_or(String::new(), |Entry { row, name, .. }| {
+                let lead = lead(decisive.value(self.best.row), decisive.value(row));
+                format!(", {lead} the {} of {name}", decisive.written(row))
+            });
+            return format!("{name} did best: a {}{margin}{but}.", self.figure(decisive));
+        }
+        let against = self.next.filter(|_| !is_tie_broken).map(|Entry { row, name, .. }| {
+            format!(", against the {} of {name}", criterion.written(row))
+        });
         format!(
-            "{} {}cannot be told apart: a {measure} of {}{}{}.",
-            list(leaders.iter().map(|it| it.label())),
+            "{} {}cannot be told apart: a {measure} of {}{}{but}.",
+            names(leaders),
             if leaders.len() < self.entries.len() { "did best, and " } else { "" },
-            figures.unwrap_or(figure),
-            against(&|_| "against".to_owned()),
-            but("they"),
+            range(leaders, criterion),
+            against.unwrap_or_default(),
         )
     }
 
-    fn slower_on_average(&self) -> Option<String> {
-        let slower = &self.podium.slower_on_average;
-        let means = |entries: &[&Entry<'_>]| {
-            Quantity::Seconds.range(entries.iter().map(|it| MEAN.value(it.row)))
-        };
+    /// The best's figure with its name, and with its interval if that is wide.
+    fn figure(&self, criterion: Criterion) -> String {
+        let value = criterion.value(self.best.row);
+        let wide = (self.best.interval(criterion.metric))
+            .filter(|(low, high)| (value - low).max(high - value) > WIDE * value)
+            .and_then(|(low, high)| Quantity::Seconds.range([low, high]))
+            .map(|range| format!(" (95% interval {range})"));
+        let written = criterion.written(self.best.row);
+        format!("{} of {written}{}", criterion.name, wide.unwrap_or_default())
+    }
+
+    /// The longest run that a leader needs for its queue to settle, if this one was too short.
+    fn duration_needed(&self) -> Option<f64> {
+        Some(extent(self.podium.leaders.iter().filter_map(|it| it.row.duration_needed_s))?.1)
+    }
+
+    fn unsettled(&self) -> Option<String> {
+        let needed = Quantity::Seconds.format(self.duration_needed()?);
+        let unsettled = self.podium.leaders.iter().filter(|it| it.row.duration_needed_s.is_some());
         Some(format!(
-            "{} came close by p99, but had a clearly higher mean latency: {} against {}.",
-            list(slower.iter().map(|it| it.name.clone())),
-            means(slower)?,
-            means(&self.podium.leaders)?,
+            "The queue of {} does not settle in so short a run, so a longer one gives other waits. \
+             For the long-run figures, set `duration` to about {needed}.",
+            list(unsettled.map(|it| it.name.clone()))
         ))
+    }
+
+    /// Says so if the leaders tie only for want of data.
+    fn wide_tie(&self) -> Option<String> {
+        let (criterion, best) = (self.ranking.criterion, self.best.row);
+        let gaps = self.podium.leaders[1..].iter();
+        let gaps = gaps.filter_map(|it| self.ranking.gap(best, it.row, criterion.metric));
+        let reach = gaps.map(|(low, high)| high.max(-low)).reduce(f64::max)?;
+        let more = if best.backend == Backend::Real { "--runs" } else { "replications" };
+        (reach > WIDE * criterion.value(best)).then(|| {
+            format!(
+                "That does not make them equal: they may differ by up to {}. Raise `{more}` to \
+                 tell them apart.",
+                Quantity::Seconds.format(reach)
+            )
+        })
+    }
+
+    fn slower_on_average(&self) -> Option<String> {
+        let (slower, leaders) = (&self.podium.slower_on_average, &self.podium.leaders);
+        let criterion = self.ranking.criterion;
+        (!slower.is_empty()).then(|| {
+            format!(
+                "By p99, these runs cannot tell {} ({}) from {} ({}), so the mean latency \
+                 decides: {} against {}.",
+                names(leaders),
+                range(leaders, criterion),
+                names(slower),
+                range(slower, criterion),
+                range(leaders, MEAN),
+                range(slower, MEAN),
+            )
+        })
     }
 
     fn worst(&self) -> Option<String> {
@@ -122,7 +191,7 @@ impl<'a> Contest<'a> {
         joined([
             (faster.len() > 0).then(|| {
                 let measure = criterion.name;
-                format!("A lower {measure} came only with more requests lost: {}.", list(faster))
+                format!("A lower {measure} came with more requests lost: {}.", list(faster))
             }),
             (others.len() > 0).then(|| format!("More requests were lost by {}.", list(others))),
         ])
@@ -178,82 +247,48 @@ impl<'a> Contest<'a> {
         ))
     }
 
-    /// What else the reader should know before believing it.
-    fn doubt(&self) -> Option<String> {
+    /// Says so if a sole winner rests on no interval.
+    fn chance(&self) -> Option<String> {
         let (best, criterion) = (self.best, self.ranking.criterion);
         let is_measured_once = best.row.backend == Backend::Real && best.row.replications == 1;
-        let may_be_chance = self.next.is_some_and(|next| {
-            is_measured_once || criterion.value(next.row) < 1.1 * criterion.value(best.row)
-        });
+        let is_near = criterion.value(self.next?.row) < 1.1 * criterion.value(best.row);
         let is_sole = self.podium.leaders.len() == 1;
-        let differs = |key: &str| {
-            let runs = self.results.scenario["runs"].as_array();
-            runs.is_some_and(|runs| {
-                runs.windows(2).any(|two| two[0]["scenario"][key] != two[1]["scenario"][key])
-            })
-        };
-        joined([
-            best.gap(criterion.metric).zip(best.simulated).map(|(gap, simulated)| {
-                let figure = criterion.written(simulated);
-                format!("These figures are measured; the simulation of {} gave {figure} (a gap of {gap}).", best.name)
-            }),
-            (may_be_chance && is_sole && best.interval(criterion.metric).is_none())
-                .then(|| ONE_RUN.to_owned()),
-            crate::combine::WORKLOAD_KEYS.into_iter().any(differs)
-                .then(|| "The runs had different workloads, so this compares more than strategies.".to_owned()),
-        ])
+        ((is_measured_once || is_near) && is_sole && best.interval(criterion.metric).is_none())
+            .then(|| ONE_RUN.to_owned())
     }
+}
+
+fn against_simulated(best: &Entry<'_>, criterion: Criterion) -> Option<String> {
+    let (gap, figure) = (best.gap(criterion.metric)?, criterion.written(best.simulated?));
+    let name = &best.name;
+    Some(format!(
+        "These figures are measured; the simulation of {name} gave {figure} (a gap of {gap})."
+    ))
+}
+
+/// For runs that were put side by side.
+fn unlike_workloads(results: &Results) -> Option<String> {
+    let scenarios =
+        Vec::from_iter(results.scenario["runs"].as_array()?.iter().map(|it| &it["scenario"]));
+    (!differing_workload_keys(&scenarios).is_empty()).then(|| {
+        "The runs had different workloads, so this compares more than strategies.".to_owned()
+    })
+}
+
+fn lowest<'a>(entries: &[&'a Entry<'a>], criterion: Criterion) -> Option<&'a Entry<'a>> {
+    entries.iter().copied().min_by(|a, b| criterion.value(a.row).total_cmp(&criterion.value(b.row)))
+}
+
+fn range(entries: &[&Entry<'_>], criterion: Criterion) -> String {
+    Quantity::Seconds.range(entries.iter().map(|it| criterion.value(it.row))).unwrap_or_default()
+}
+
+fn names(entries: &[&Entry<'_>]) -> String {
+    list(entries.iter().map(|it| it.name.clone()))
 }
 
 fn joined<const N: usize>(sentences: [Option<String>; N]) -> Option<String> {
     Some(Vec::from_iter(sentences.into_iter().flatten()).join(" ")).filter(|it| !it.is_empty())
-}
-
-/// Those whose figures cannot be taken at face value.
-fn unsound(entries: &[Entry<'_>], best: &Entry<'_>) -> Option<String> {
-    if flaws(best.row) > 0 {
-        return Some(match best.row.valid {
-            true if best.row.ended_early => {
-                format!(
-                    "{} was told to stop, so its figures cover only a part of the load.",
-                    best.name
-                )
-            }
-            true => format!(
-                "{} could not keep up, so its figures only reflect the length of the run.",
-                best.name
-            ),
-            false => {
-                "No run was valid, so do not rely on these figures: see the warnings.".to_owned()
-            }
-        });
-    }
-    let others: Vec<String> =
-        entries.iter().filter(|it| flaws(it.row) > 0).map(Entry::label).collect();
-    (!others.is_empty()).then(|| format!("Not ranked: {}.", list(others.into_iter())))
-}
-
-fn limit(best: &Entry<'_>) -> Option<String> {
-    let cause = best.row.limited_by.map(|resource| match resource {
-        Resource::Workers => "a lack of free workers",
-        Resource::Startup => "the time that new workers take to start",
-        Resource::Cpu => "the processors",
-        Resource::IoSlots => "the I/O slots",
-        Resource::Dependencies => "tasks waiting for other tasks",
-        Resource::Distribution => "the distribution of tasks",
-        other => other.label(),
-    });
-    let stage = best.row.bottleneck.as_deref().map(display_name);
-    Some(match (cause, stage) {
-        (Some(cause), Some(stage)) => {
-            format!("{} was limited by {cause}; its bottleneck is the stage “{stage}”.", best.name)
-        }
-        (Some(cause), None) => format!("{} was limited by {cause}.", best.name),
-        (None, _) if flaws(best.row) > 0 || best.row.counts.lost_share() > 0.0 => return None,
-        (None, _) => {
-            format!("Nothing held {} back by much: its time went on the work itself.", best.name)
-        }
-    })
 }
 
 /// How far `best` lies below `other`.

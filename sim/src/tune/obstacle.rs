@@ -82,6 +82,8 @@ pub(super) fn of(
         }
         Some(Resource::Workers) => "requests wait for a worker under every setting",
         None if missed.iter().any(|target| target.is_floor()) => "too few requests arrive",
+        Some(Resource::Recycling) => "most workers reach `max_requests` and restart together",
+        Some(Resource::KeepAlive) => "idle keep-alive connections hold the workers",
         None => "the work alone is too slow, though hardly any request waits",
     };
     let is_only_loss = !missed.is_empty() && missed.iter().all(|target| is_on_loss(target));
