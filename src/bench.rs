@@ -237,6 +237,7 @@ impl<'a> Bench<'a> {
         results.differences = differences(rows.iter().map(|(row, summary)| (row, summary)));
         results.results = rows.into_iter().map(|(row, _)| row).collect();
         add_replays(&mut results, &self.scenario);
+        poolsim_sim::add_log_check(&mut results, &self.scenario, Some(&self.calibration));
         results.notes.extend(notes::on_method(
             &self.scenario,
             &self.options.work,

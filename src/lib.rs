@@ -17,6 +17,7 @@
 //! | Simulate it | [`simulate`], or [`simulate_with`] for a calibration or each request's record |
 //! | Run it on real workers | [`Bench`] |
 //! | Try many settings | [`sweep`], or [`tune`] for the cheapest that meet a target |
+//! | Hold rows against targets | A [`Goal`] in the options, then [`Row::meets_targets`](results::Row::meets_targets) |
 //! | Read the figures, or draw them | [`results`], [`reports`] |
 //! | Compare a pool of your own | [`strategy`] |
 //! | Run work of your own on many processes | [`job_server`] |

@@ -18,6 +18,7 @@ mod number;
 mod packed;
 mod rates;
 mod roles;
+mod route;
 mod samples;
 mod stamp;
 mod table;

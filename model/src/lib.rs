@@ -18,6 +18,7 @@ pub mod pipeline;
 pub mod pool;
 pub mod random;
 pub mod recorder;
+pub mod recovery;
 pub mod replay;
 pub mod results;
 pub mod scenario;

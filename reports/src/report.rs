@@ -5,6 +5,7 @@ mod differences;
 mod finding;
 mod intro;
 mod latency;
+mod log_check;
 mod measured;
 mod stages;
 mod status;
@@ -77,8 +78,8 @@ pub fn finding(results: &Results) -> Vec<String> {
         None => finding::sentences(results, &entries(results)),
     };
     let mut all = target_finding(results);
-    all.extend(sentences.iter().map(|sentence| plain(sentence).into_owned()));
-    all
+    all.extend(sentences);
+    log_check::around(results, all).iter().map(|sentence| plain(sentence).into_owned()).collect()
 }
 
 /// The sentences of the [`finding`] that say who meets the targets of a run or a sweep.

@@ -74,6 +74,7 @@ pub(crate) fn simulate_settled(scenario: &Scenario, options: Options<'_>) -> Res
     };
     results.results = trials.par_iter().zip(&summaries).map(row).collect();
     results.differences = differences(results.results.iter().zip(&summaries));
+    crate::add_log_check(&mut results, scenario, calibration);
     results
 }
 

@@ -17,6 +17,7 @@ mod allowance;
 mod engine;
 mod experiment;
 mod layout;
+mod log_check;
 mod precision;
 mod processors;
 mod replay;
@@ -27,6 +28,7 @@ mod workers;
 
 pub use engine::replicate;
 pub use experiment::{Options, simulate, simulate_trial, simulate_with};
+pub use log_check::add_log_check;
 pub use replay::add_replays;
 pub use sweep::{Adjust, Sweep, SweepOptions};
 pub use tune::{Goal, TuneOptions, TuneProgress, tune};

@@ -65,6 +65,13 @@ impl<'a> Sweep<'a> {
         let id = sweep::hash(&(&empty.tool_version, &grid, fingerprints, &options.calibration));
         let id = targets.map_or(id.clone(), |targets| sweep::hash(&(id, targets)));
         empty.notes.clear();
+        if first.workload.trace().is_some_and(|trace| trace.logged.is_some()) {
+            // A key may have no value but those that it is varied over.
+            let unvaried = source.load(&options.set);
+            let unvaried =
+                unvaried.or_else(|_| source.load_varied(&options.set, &grid.overrides(0)))?;
+            crate::add_log_check(&mut empty, &unvaried, options.calibration.as_ref());
+        }
         empty.sweep =
             Some(Outline { id, vary: grid.clone(), shard: options.shard, noted: Vec::new() });
         let sweep = Self { source, options, grid, empty };
@@ -149,6 +156,8 @@ fn load(
     let adjusted = |mut scenario: Scenario| {
         // More replications at some points only would look like an effect of the keys.
         scenario.chooses_replications = false;
+        // The model is checked against its log once, not at each point.
+        scenario.as_recorded = None;
         options.adjust.map_or(Ok(()), |adjust| adjust(&mut scenario))?;
         options.goal.as_ref().map_or(Ok(()), |goal| goal.check_against(&scenario))?;
         Ok(scenario)

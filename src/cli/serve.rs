@@ -9,6 +9,8 @@ mod scales;
 mod simulator;
 mod sliders;
 
+pub use document::Document;
+
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, TcpListener};
 use std::time::Duration;

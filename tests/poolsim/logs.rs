@@ -1,5 +1,8 @@
 //! `new --from`, and scenarios that replay a log.
 
+mod recordings;
+mod served_by;
+
 use std::fs;
 
 use crate::support::*;
@@ -35,18 +38,20 @@ fn strategies(folder: &Folder, scenario: &str) -> Vec<String> {
 
 #[test]
 fn new_writes_a_scenario_that_runs_for_every_server() {
-    for (server, lines, second) in [
-        ("nginx", combined(""), "watermark"),
-        ("gunicorn", combined(""), "watermark"),
-        ("apache", combined(""), "more-spare"),
-        ("php-fpm", log(bare, ""), "more-spare"),
+    for (server, lines, kind) in [
+        ("nginx", combined(""), "fixed"),
+        ("gunicorn", combined(""), "fixed"),
+        ("apache", combined(""), "apache-prefork"),
+        ("php-fpm", log(bare, ""), "php-fpm"),
     ] {
         let folder = Folder::with("");
         folder.write("it's\"a\\.log", &lines);
         let command = format!("new deep/my.toml --from it's\"a\\.log --server {server}");
         let ran = folder.run(&command).exits(0).says("60 over a span of").says("is a guess");
         ran.says("mean 1.0").says("Burstiness").says("not logged");
-        assert_eq!(strategies(&folder, "deep/my.toml")[1], second);
+        let (count, text) =
+            (strategies(&folder, "deep/my.toml").len(), folder.read("deep/my.toml"));
+        assert_eq!(text.matches(&format!("kind = \"{kind}\"")).count(), count, "{text}");
         folder.run(&command).exits(2).says("exists");
     }
 }
@@ -58,7 +63,9 @@ fn new_takes_either_servers_config_with_any_log() {
     folder.write("mpm.conf", "<IfModule mpm_prefork_module>\nMaxRequestWorkers 150\n</IfModule>");
     folder.run("new a.toml --from access.log --server nginx --config mpm.conf").exits(0);
     assert_eq!(strategies(&folder, "a.toml")[..2], ["current", "more-spare"]);
-    assert!(folder.read("a.toml").contains("max_request_workers = 150"));
+    // Apache's defaults are 5 to 10 spare workers, which is more than this load needs.
+    let keys = ["max_request_workers = 150", "min_spare_servers = 8", "max_spare_servers = 13"];
+    assert!(keys.iter().all(|key| folder.read("a.toml").contains(key)));
 
     // Two pools, a comment in Latin-1, and the log's format.
     let pools = b"; caf\xe9\n[shop]\npm = static\npm.max_children = 3\n\
@@ -72,13 +79,14 @@ fn new_takes_either_servers_config_with_any_log() {
     new("").exits(2).says("`shop`, `blog`").says("--pool");
     new("--pool blog").exits(2).says("not php-fpm's standard format");
     new("--pool shop").exits(0).says("median 250 ms");
-    assert_eq!(strategies(&folder, "b.toml")[..3], ["current", "more-spare", "ondemand"]);
+    assert_eq!(strategies(&folder, "b.toml")[..3], ["current", "dynamic", "ondemand"]);
 }
 
 #[test]
 fn new_refuses_what_would_not_run_and_writes_nothing() {
     let folder = Folder::with("");
     folder.write("access.log", &combined(" 0.100"));
+    folder.write("plain.log", &combined(""));
     folder.write("bad.conf", "[www]\npm = dynamic\npm.max_children = 0");
     for (arguments, part) in [
         ("--from access.log", "--server"),
@@ -88,7 +96,7 @@ fn new_refuses_what_would_not_run_and_writes_nothing() {
         ("--from missing.log --server nginx", "cannot read missing.log"),
         ("--from . --server nginx", "not a file"),
         ("--from access.log --server nginx --config access.log", "neither PHP-FPM's nor"),
-        ("--from access.log --server nginx --config bad.conf", "bad.conf:3"),
+        ("--from plain.log --server nginx --config bad.conf", "bad.conf:3"),
     ] {
         folder.run(&format!("new my.toml {arguments}")).exits(2).says(part);
         assert!(!folder.path("my.toml").exists());
@@ -110,6 +118,7 @@ fn the_keys_choose_where_work_comes_from() {
         ("--set arrivals.cpu_share=30%", "30.0 ms of CPU, 70.0 ms of waiting"),
         ("--set arrivals.durations=ignore", "1.00 ms of CPU, 7.00 ms of waiting"),
         ("--set arrivals.speed=10", "60 over 5.9"),
+        ("--set arrivals.scale=2", "120 over"),
     ] {
         let said = check(keys).exits(0).out;
         assert!(said.contains(part), "{said}");
@@ -122,22 +131,23 @@ fn the_keys_choose_where_work_comes_from() {
 }
 
 #[test]
-fn each_replication_draws_its_own_work_from_the_quiet_requests() {
-    let folder = Folder::with(
-        r#"strategy = [{ kind = "fixed", size = 99 }]
-        arrivals = { kind = "log", file = "a.log", server = "apache", log_format = "%{msec}t %{ms}T", durations = "quiet" }"#,
-    );
-    // Lone requests of 10 or 30 ms, then a crowd that starts while the last of them is served.
-    let lone = (0..200).map(|index| format!("{} {}\n", index * 101, 10 + index % 2 * 20));
-    let crowd = (0..50).map(|index| format!("{} {}\n", 20_100 + index, 5000));
-    folder.write("a.log", &lone.chain(crowd).collect::<String>());
-    let row = folder.run("run s.toml --format json").exits(0).last_row();
-    assert_eq!(row.replications, 10);
-    assert!(row.value("latency_max_s").unwrap() < 0.031);
-    let mean = &row.metrics["latency_mean_s"];
+fn new_writes_what_is_set_into_the_scenario() {
+    let folder = Folder::with("");
+    folder.write("access.log", &combined(""));
+    let from = "--from access.log --server nginx --workers 3";
+    folder
+        .run(&format!("new a.toml {from} --set work.io=2s --set strategy.current.size=4"))
+        .exits(0);
+    let results = folder.run("run a.toml --only current --format json").exits(0).results();
+    assert_eq!(results.results[0].settings["size"], 4);
+    assert_eq!(results.results[0].value("latency_max_s"), Some(2.0));
+
+    folder.run("new b.toml --like flash-crowd --set strategy.fixed-10.size=12").exits(0);
     assert!(
-        mean.ci_low < mean.ci_high && (row.value("latency_mean_s").unwrap() - 0.02).abs() < 0.001
+        folder.read("b.toml").contains("size = 12") && folder.read("b.toml").contains("# so that")
     );
+    folder.run("new c.toml --set arrivals.rat=5").exits(2).says("`rat`");
+    assert!(!folder.path("c.toml").exists());
 }
 
 #[test]

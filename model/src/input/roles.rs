@@ -9,7 +9,8 @@ use super::text::quoted;
 use super::{InputError, Quantity, TraceOptions, nearest};
 
 /// What a column of a trace can hold: the keys of a scenario's `columns`.
-pub const TRACE_ROLES: [&str; 7] = ["arrival", "cpu", "io", "memory", "id", "after", "class"];
+pub const TRACE_ROLES: [&str; 9] =
+    ["arrival", "cpu", "io", "memory", "id", "after", "class", "latency", "route"];
 
 /// The column of each of [`TRACE_ROLES`].
 pub(super) type Positions = [Option<usize>; TRACE_ROLES.len()];
@@ -35,11 +36,13 @@ pub(super) fn assign(
 ) -> Result<Positions, InputError> {
     let roles = TRACE_ROLES.map(|name| Role::new(name, options));
     let headers = &table.layout.headers;
+    let has_latency = options.needs_latency || Role::new("latency", options).is_mapped;
     let wanted = || {
-        roles
-            .iter()
-            .enumerate()
-            .filter(|(_, role)| role.name != "class" || !options.classes.is_empty())
+        roles.iter().enumerate().filter(|(_, role)| match role.name {
+            "class" => !options.classes.is_empty(),
+            "latency" | "route" => has_latency,
+            _ => true,
+        })
     };
     let mut positions = Positions::default();
     for (slot, role) in wanted() {
@@ -49,18 +52,21 @@ pub(super) fn assign(
         let is_free = |header: &str| role.is_mapped || role.name == "arrival" || !is_taken(header);
         positions[slot] =
             table.find(role.header, |header| role.matches(header) && is_free(header))?;
-        if role.is_mapped && positions[slot].is_none() {
+        if (role.is_mapped || role.name == "latency") && positions[slot].is_none() {
             return Err(table.at_header(role.missing(headers)));
         }
     }
     for (_, role) in wanted().filter(|&(slot, _)| positions[slot].is_none()) {
         let unused = headers.iter().enumerate().filter(|&(at, _)| !positions.contains(&Some(at)));
         notes.extend(unused.filter(|(_, header)| role.resembles(header)).map(|(_, header)| {
-            format!(
-                "Column {} is ignored. To use it, set {}.",
-                quoted(header),
-                role.mapping(header)
-            )
+            let or_latency = match role.name {
+                "io" if words(header)[0] == "latency" => {
+                    " If it includes the wait for a worker, name that pool in `served_by` instead."
+                }
+                _ => "",
+            };
+            let (quoted, mapping) = (quoted(header), role.mapping(header));
+            format!("Column {quoted} is ignored. To use it, set {mapping}.{or_latency}")
         }));
     }
     Ok(positions)
@@ -85,6 +91,7 @@ impl<'a> Role<'a> {
             "arrival" => ("arrival_s", Some(Quantity::Duration)),
             "cpu" => ("cpu_s", Some(Quantity::Duration)),
             "io" => ("io_s", Some(Quantity::Duration)),
+            "latency" => ("latency_s", Some(Quantity::Duration)),
             "memory" => ("memory_bytes", Some(Quantity::Size)),
             _ => (name, None),
         };
@@ -107,6 +114,7 @@ impl<'a> Role<'a> {
             "after" => &["depends", "dependencies", "deps", "needs", "parents"],
             "io" => &["duration", "elapsed", "latency"],
             "memory" => &["mem", "ram", "rss"],
+            "route" => &["path", "url", "uri", "endpoint"],
             // Too many unrelated names are one letter away.
             "id" => return false,
             _ => &[],
@@ -131,8 +139,15 @@ impl<'a> Role<'a> {
             self.name == "arrival"
                 && ["time", "date"].iter().any(|word| header.to_lowercase().contains(word))
         };
+        let is_duration = |header: &&str| {
+            self.name == "latency"
+                && ["duration", "elapsed", "response"]
+                    .iter()
+                    .any(|it| header.to_lowercase().contains(it))
+        };
         let likely = nearest(self.header, names().filter(|name| name.len() <= 100))
-            .or_else(|| names().find(about_time));
+            .or_else(|| names().find(about_time))
+            .or_else(|| names().find(is_duration));
         missing_column(self.header, headers).remedy(format!(
             "name the {} column with {}, or give a CSV file the header `{}`",
             self.name,

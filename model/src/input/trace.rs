@@ -1,14 +1,18 @@
 //! A recorded list of requests.
 
 use std::io::Read;
+use std::sync::Arc;
 
 use super::after::After;
 use super::column::Column;
 use super::packed::Packed;
+use super::route::Routes;
 use super::table::{Row, Table};
 use super::text::{listed, quoted};
 use super::times::{TimeColumn, Times, rows_by_time};
 use super::{DateOrder, Graph, Ids, InputError, Quantity, Window, roles};
+use crate::recovery::{Logged, Timings, recover};
+use crate::scenario::Scenario;
 use crate::time::{Nanos, SECOND};
 use crate::units::format_duration;
 
@@ -23,12 +27,14 @@ pub struct TraceOptions {
     pub classes: Vec<String>,
     /// Needed only when the file cannot settle a date like `01/02/2024`.
     pub date_order: Option<DateOrder>,
+    /// Whether it must have a `latency` column. Otherwise only one that `columns` names is read.
+    pub needs_latency: bool,
 }
 
 /// Requests in order of arrival, and in the file's order at one instant. Never empty.
 ///
 /// A row is a position in `arrivals`. Every other column of rows has the same length.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Trace {
     /// When each request arrives.
     pub arrivals: Vec<Nanos>,
@@ -36,9 +42,6 @@ pub struct Trace {
     pub cpu: Option<Vec<Nanos>>,
     /// How long each waits for I/O.
     pub io: Option<Vec<Nanos>>,
-    /// Pairs of computing and waiting, as two columns of any one length. If there are any, each
-    /// replication draws its work from them, and `cpu` and `io` are only typical.
-    pub work_samples: Option<[Vec<Nanos>; 2]>,
     /// The bytes each holds.
     pub memory: Option<Vec<u64>>,
     /// Each one's position in [`TraceOptions::classes`].
@@ -49,6 +52,8 @@ pub struct Trace {
     pub graph: Option<Graph>,
     /// What an access log tells of its requests' connections. `None` for a CSV trace.
     pub connections: Option<Connections>,
+    /// The latencies that were recorded, if the rows are those that had them.
+    pub logged: Option<Arc<Logged>>,
     /// Sentences for the user about what was assumed or ignored.
     pub notes: Vec<String>,
 }
@@ -67,7 +72,28 @@ pub enum Connections {
 impl Trace {
     /// Reads a CSV trace as a stream. `file` is its name in messages.
     pub fn read(file: &str, reader: impl Read, options: &TraceOptions) -> Result<Self, InputError> {
-        TraceRows::read(file, reader, options)?.into_trace(options)
+        TraceRows::read(file, reader, options)?.into_trace(options, None)
+    }
+
+    /// Without its first `count` rows. It has no graph.
+    pub(crate) fn skip(mut self, count: usize) -> Self {
+        fn cut<T>(column: &mut Vec<T>, count: usize) {
+            column.drain(..count);
+            column.shrink_to_fit();
+        }
+        if count == 0 {
+            return self;
+        }
+        self.ids =
+            self.ids.map(|ids| ids.select((count as u32..self.arrivals.len() as u32).collect()));
+        let work = [&mut self.cpu, &mut self.io, &mut self.memory].into_iter().flatten();
+        work.chain([&mut self.arrivals]).for_each(|column| cut(column, count));
+        self.class.iter_mut().for_each(|column| cut(column, count));
+        if let Some(Connections::Kept(earlier)) = &mut self.connections {
+            cut(earlier, count);
+            (0..).zip(earlier).filter(|(row, back)| **back > *row).for_each(|(_, back)| *back = 0);
+        }
+        self
     }
 }
 
@@ -76,8 +102,10 @@ impl Trace {
 pub(crate) struct TraceRows {
     file: String,
     times: Times,
-    work: [Option<Packed>; 3],
+    /// CPU, I/O, memory and latency.
+    work: [Option<Packed>; 4],
     class: Option<Packed>,
+    routes: Option<Packed>,
     ids: Option<Ids>,
     graph: Option<Graph>,
     notes: Vec<String>,
@@ -90,7 +118,7 @@ impl TraceRows {
         let mut notes = Vec::new();
         let mut columns = Columns::new(&table, options, &mut notes)?;
         table.for_each_row(|row| columns.push(row))?;
-        let Columns { arrivals, work, class, ids, after, .. } = columns;
+        let Columns { arrivals, work, class, routes, ids, after, .. } = columns;
 
         let mut times = arrivals.finish(file)?;
         notes.extend(times.unit_note.take());
@@ -101,41 +129,64 @@ impl TraceRows {
             (Some(ids), Some(after)) => after.resolve(file, ids)?,
             _ => None,
         };
-        Ok(Self { file: file.to_owned(), times, work, class, ids, graph, notes })
+        if graph.is_some() && work[3].is_some() {
+            return Err(InputError::new(
+                "the latency of a task with dependencies does not tell its work",
+            )
+            .remedy("give the work in a `cpu` or `io` column, and remove `served_by`")
+            .within(file));
+        }
+        let routes = routes.map(|(_, _, routes)| routes);
+        Ok(Self { file: file.to_owned(), times, work, class, routes, ids, graph, notes })
     }
 
-    /// The rows within the window of `options`.
-    pub fn into_trace(mut self, options: &TraceOptions) -> Result<Trace, InputError> {
+    /// The rows within the window of `options`. The one strategy of `served_by` gave the latencies.
+    pub fn into_trace(
+        mut self,
+        options: &TraceOptions,
+        served_by: Option<&Scenario>,
+    ) -> Result<Trace, InputError> {
         let (window, times) = (options.window, &self.times.values);
-        if !(times.is_sorted() && times.iter().all(|&time| window.contains(time))) {
-            let rows = rows_by_time(times, |time| window.contains(time));
-            if rows.is_empty() {
-                return Err(Window::missed(times.iter().copied()).within(self.file));
-            }
-            self.select(rows);
+        if !times.iter().any(|&time| window.contains(time)) {
+            return Err(Window::missed(times.iter().copied()).within(self.file));
         }
-        let Self { file, times, work, class, ids, graph, mut notes } = self;
+        // Earlier requests made the first in the window wait.
+        let kept = if self.work[3].is_some() { Window { from: None, ..window } } else { window };
+        if !(times.is_sorted() && times.iter().all(|&time| kept.contains(time))) {
+            self.select(rows_by_time(times, |time| kept.contains(time)));
+        }
+        let Self { file, times, work, class, routes, ids, graph, mut notes } = self;
         notes.extend(time_note(&times, options));
-        let [cpu, io, memory] = work.map(|work| work.map(Packed::into_vec));
+        let [cpu, io, memory, latencies] = work.map(|work| work.map(Packed::into_vec));
         let rows = 0..times.values.len();
-        Ok(Trace {
-            arrivals: window.retime(times.values).map_err(|error| error.within(file))?,
-            cpu,
-            io,
-            work_samples: None,
-            memory,
-            class: class.map(|classes| rows.map(|row| classes.get(row) as u8).collect()),
-            ids,
-            graph,
-            connections: None,
-            notes,
-        })
+        let timings = match latencies {
+            None => None,
+            Some(latencies) => Some(Timings {
+                latencies,
+                routes: match routes.as_ref().or(class.as_ref()) {
+                    Some(routes) => rows.clone().map(|row| routes.get(row) as u16).collect(),
+                    None => vec![0; rows.end],
+                },
+                first: window.rows(&times.values)?.start,
+                tick: if times.are_coarse { SECOND } else { 0 },
+                ..Timings::default()
+            }),
+        };
+        let class = class.map(|classes| rows.map(|row| classes.get(row) as u8).collect());
+        let arrivals = times.values;
+        let mut trace =
+            Trace { arrivals, cpu, io, memory, class, ids, graph, notes, ..Trace::default() };
+        if let Some(timings) = timings {
+            trace = recover(trace, timings, served_by);
+        }
+        trace.arrivals = window.retime(trace.arrivals).map_err(|error| error.within(file))?;
+        Ok(trace)
     }
 
     /// Keeps `rows`, in that order. Each column is freed as soon as its copy is made.
     fn select(&mut self, rows: Vec<u32>) {
         self.times.values = rows.iter().map(|&row| self.times.values[row as usize]).collect();
-        for column in self.work.iter_mut().chain([&mut self.class]) {
+        for column in self.work.iter_mut().chain([&mut self.class, &mut self.routes]) {
             *column = column.take().map(|values| values.select(&rows));
         }
         self.graph = self.graph.take().and_then(|graph| graph.select(&rows));
@@ -146,8 +197,9 @@ impl TraceRows {
 /// The values read so far, in the file's order, each beside the column they come from.
 struct Columns<'a> {
     arrivals: TimeColumn,
-    /// CPU, I/O and memory.
-    work: [Option<(Column, Packed)>; 3],
+    /// CPU, I/O, memory and latency.
+    work: [Option<(Column, Packed)>; 4],
+    routes: Option<(usize, Routes, Packed)>,
     class: Option<(usize, Packed)>,
     class_names: &'a [String],
     ids: Option<(usize, Ids)>,
@@ -160,12 +212,19 @@ impl<'a> Columns<'a> {
         options: &'a TraceOptions,
         notes: &mut Vec<String>,
     ) -> Result<Self, InputError> {
-        let [arrival, cpu, io, memory, id, after, class] = roles::assign(table, options, notes)?;
+        let [arrival, cpu, io, memory, id, after, class, latency, route] =
+            roles::assign(table, options, notes)?;
         let arrival = arrival.unwrap_or(table.layout.required_column);
-        let numeric: Vec<_> = [Some(arrival), cpu, io, memory].into_iter().flatten().collect();
+        let numeric: Vec<_> =
+            [Some(arrival), cpu, io, memory, latency].into_iter().flatten().collect();
         let work = |index: Option<usize>, quantity| {
             let Some(index) = index else { return Ok(None) };
-            let remedy = "write 0 for none, or remove the column to take its values from `[work]`";
+            let remedy = match Some(index) == latency {
+                true => {
+                    "give every request its latency, or remove the rows of those that got no answer"
+                }
+                false => "write 0 for none, or remove the column to take its values from `[work]`",
+            };
             Column::new(table, index, quantity, &numeric)
                 .map(|column| Some((column.if_empty(remedy), Packed::default())))
         };
@@ -176,7 +235,9 @@ impl<'a> Columns<'a> {
                 work(cpu, Quantity::Duration)?,
                 work(io, Quantity::Duration)?,
                 work(memory, Quantity::Size)?,
+                work(latency, Quantity::Duration)?,
             ],
+            routes: route.map(|column| (column, Routes::default(), Packed::default())),
             class: class.map(|column| (column, Packed::default())),
             class_names: &options.classes,
             ids: id.map(|column| (column, Ids::default())),
@@ -195,6 +256,9 @@ impl<'a> Columns<'a> {
         }
         if let Some((column, classes)) = &mut self.class {
             classes.push(find_class(row.cell(*column), self.class_names)?.into())?;
+        }
+        if let Some((column, known, routes)) = &mut self.routes {
+            routes.push(known.number(row.cell(*column)).into())?;
         }
         if let Some((column, ids)) = &mut self.ids {
             ids.push(row.cell(*column))?;

@@ -1,5 +1,7 @@
 //! The part of a recording that is replayed, and how fast.
 
+use std::ops::Range;
+
 use super::InputError;
 use crate::limits;
 use crate::time::{Nanos, whole};
@@ -21,6 +23,13 @@ impl Window {
         (self.from.unwrap_or(0)..self.to.unwrap_or(Nanos::MAX)).contains(&time)
     }
 
+    /// The rows of sorted `arrivals` that it contains, which must be some.
+    pub(super) fn rows(self, arrivals: &[Nanos]) -> Result<Range<usize>, InputError> {
+        let first = arrivals.partition_point(|&time| time < self.from.unwrap_or(0));
+        let rows = first..first + arrivals[first..].partition_point(|&time| self.contains(time));
+        if rows.is_empty() { Err(Self::missed(arrivals.iter().copied())) } else { Ok(rows) }
+    }
+
     /// The error for a window that contains none of `times`.
     pub(super) fn missed(times: impl Iterator<Item = Nanos> + Clone) -> InputError {
         let [first, last] =
@@ -30,7 +39,7 @@ impl Window {
     }
 
     /// Applies `from` and `speed` to sorted arrivals that the window contains.
-    pub(super) fn retime(self, mut arrivals: Vec<Nanos>) -> Result<Vec<Nanos>, InputError> {
+    pub(crate) fn retime(self, mut arrivals: Vec<Nanos>) -> Result<Vec<Nanos>, InputError> {
         if let Some(from) = self.from {
             arrivals.iter_mut().for_each(|time| *time -= from);
         }

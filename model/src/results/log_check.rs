@@ -1,4 +1,4 @@
-//! The model beside the log that it was made from. `docs/logs.md` is the reference.
+//! The model beside the log that its work was taken from. `docs/logs.md` is the reference.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,9 +11,72 @@ pub struct Latencies {
     pub latency_p99_s: f64,
 }
 
-/// What can be said of work that was taken from logged latencies.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// How far work that was taken from logged latencies can be trusted.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct LogCheck {
-    /// The strategy that served the log. Without one, the work includes the waits.
+    /// The strategy that served the log. Without one, the work includes any wait for a worker.
     pub served_by: Option<String>,
+    /// The log's own figures, if it names that.
+    pub logged: Option<Latencies>,
+    /// Those of `served_by`, under the load as it was recorded.
+    pub simulated: Option<Latencies>,
+    /// Whether single replications differ enough to explain the gap between those two.
+    pub is_within_chance: bool,
+    /// What the log itself shows.
+    #[serde(flatten)]
+    pub evidence: LogEvidence,
+}
+
+/// What a log shows of the pool that served it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct LogEvidence {
+    /// What the logged durations cover.
+    pub durations_cover: Coverage,
+    /// The step of its stamps or durations, if that is too coarse to order the requests.
+    pub resolution_s: Option<f64>,
+    /// The most workers that it shows at work at once, if the stated pool cannot have served it.
+    pub least_workers: Option<u32>,
+    /// The size of a fixed pool that explains it clearly better than the stated pool, or than none.
+    pub likely_workers: Option<u32>,
+    /// How many times more work its requests seem to need in busy periods than in quiet ones, route
+    /// for route, if that is clearly more.
+    pub slowdown: Option<f64>,
+    /// In a log that leaves out the wait, the share of requests that took the pool's last worker.
+    pub full_share: Option<f64>,
+}
+
+/// What a logged duration covers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Coverage {
+    /// The time on a worker: the pool wrote the log itself.
+    Work,
+    /// That, and the wait for a worker.
+    #[default]
+    Wait,
+    /// Those, and the time that a client takes to send and to receive.
+    Client,
+}
+
+impl Latencies {
+    /// The mean, p50 and p99.
+    pub fn all(&self) -> [f64; 3] {
+        [self.latency_mean_s, self.latency_p50_s, self.latency_p99_s]
+    }
+}
+
+impl LogCheck {
+    /// The largest part of a logged figure by which the simulated one may differ and still agree.
+    pub const TOLERANCE: f64 = 0.1;
+
+    /// Of [`Latencies::all`], the position of the figure that is furthest from the log's, and the
+    /// gap as a part of the log's: positive if the simulation is slower.
+    pub fn widest_gap(&self) -> Option<(usize, f64)> {
+        // Logs keep milliseconds, so a smaller gap in a smaller figure is rounding.
+        const LEAST_SECONDS: f64 = 0.01;
+        let pairs = self.simulated?.all().into_iter().zip(self.logged?.all());
+        let gaps =
+            pairs.map(|(simulated, logged)| (simulated - logged) / logged.max(LEAST_SECONDS));
+        gaps.enumerate().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))
+    }
 }

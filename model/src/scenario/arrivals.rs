@@ -1,16 +1,14 @@
 //! `[arrivals]`.
 
-use toml::Value;
+mod recorded;
+
+pub(super) use recorded::{Recorded, served_by};
 
 use super::distributions::{self, Measure};
 use super::section::{Read, Section};
 use super::source::Inputs;
-use super::values::{
-    count, duration, flag, number, one_of, positive_duration, positive_rate, rate, text,
-    within_worker_memory,
-};
-use crate::input::log::{Durations, Log, LogFormat, LogLines, Replay};
-use crate::input::{DateOrder, TRACE_ROLES, TraceOptions, TraceRows, Window, read_rates};
+use super::values::{count, flag, number, one_of, positive_duration, positive_rate, rate, text};
+use crate::input::{DateOrder, read_rates};
 use crate::limits;
 use crate::time::Nanos;
 use crate::workload::{Arrivals, Distribution, RateState, RateStep};
@@ -41,7 +39,10 @@ const KINDS: [(&str, (Kind, &[&str])); 11] = [
     ("hawkes", (Kind::Hawkes, &["rate", "branching", "delay", "batch"])),
     ("renewal", (Kind::Renewal, &["gap", "batch"])),
     ("closed", (Kind::Closed, &["clients", "think"])),
-    ("trace", (Kind::Trace, &["file", "columns", "from", "to", "speed", "date_order"])),
+    (
+        "trace",
+        (Kind::Trace, &["file", "columns", "from", "to", "speed", "date_order", "served_by"]),
+    ),
     (
         "log",
         (
@@ -50,6 +51,7 @@ const KINDS: [(&str, (Kind, &[&str])); 11] = [
                 "file",
                 "server",
                 "log_format",
+                "served_by",
                 "durations",
                 "cpu_share",
                 "upstream",
@@ -65,11 +67,10 @@ const KINDS: [(&str, (Kind, &[&str])); 11] = [
 pub(super) fn read(
     section: &mut Section<'_>,
     inputs: &mut Inputs<'_>,
-    class_names: Vec<String>,
-    seed: u64,
+    recorded: &mut Recorded,
 ) -> Read<(Arrivals, Option<Distribution>)> {
     let (kind, keys) = section.kind("kind", "\"poisson\"", &KINDS)?;
-    section.allow(&[&["kind"], keys].concat())?;
+    section.allow(&[&["kind", "scale"], keys].concat())?;
     let mut period = |section: &mut Section<'_>, key: &str| {
         let drawn = pacing(section, key, Measure::Time, inputs)?;
         match drawn
@@ -104,8 +105,8 @@ pub(super) fn read(
                 .unwrap_or(Distribution::constant(0.0)),
         },
         Kind::Profile => profile(section, inputs)?,
-        Kind::Trace => trace(section, inputs, class_names)?,
-        Kind::Log => log(section, inputs, seed)?,
+        Kind::Trace => recorded.trace(section, inputs)?,
+        Kind::Log => recorded.log(section, inputs)?,
     };
     let batch = pacing(section, "batch", Measure::Count, inputs)?;
     if batch.as_ref().is_some_and(|size| size.mean() < 1.0) {
@@ -181,7 +182,7 @@ fn profile(section: &mut Section<'_>, inputs: &mut Inputs<'_>) -> Read<Arrivals>
     };
     let (key, steps) = match section.get("file", text)? {
         None => {
-            section.allow(&["kind", "steps", "file", "repeat", "batch"])?;
+            section.allow(&["kind", "scale", "steps", "file", "repeat", "batch"])?;
             ("steps", section.sections("steps")?.into_iter().map(step).collect::<Read<_>>()?)
         }
         Some(_) if section.has("steps") => {
@@ -225,94 +226,6 @@ fn steps_through(points: &[(Nanos, f64)], ramp: bool) -> Vec<RateStep> {
     let [(before, _), (last, rate)] = [points[points.len() - 2], points[points.len() - 1]];
     let held = RateStep { from: rate, to: rate, length: if ramp { 0 } else { last - before } };
     [silence].into_iter().chain(between).chain([held]).filter(|step| step.length > 0).collect()
-}
-
-fn trace(
-    section: &mut Section<'_>,
-    inputs: &mut Inputs<'_>,
-    classes: Vec<String>,
-) -> Read<Arrivals> {
-    let file = section.require("file", "\"trace.csv\"", text)?;
-    let mut columns = Vec::new();
-    if let Some(mapped) = section.section("columns")? {
-        mapped.allow(&TRACE_ROLES)?;
-        for role in TRACE_ROLES {
-            columns.extend(mapped.get(role, text)?.map(|header| (role.to_owned(), header)));
-        }
-    }
-    let options = TraceOptions {
-        columns,
-        window: window(section)?,
-        classes,
-        date_order: date_order(section)?,
-    };
-    let how = (&options.columns, &options.classes, options.date_order);
-    let cut = |rows: TraceRows| {
-        let trace = rows.into_trace(&options)?;
-        within_worker_memory(trace.memory.iter().flatten().max().copied().unwrap_or(0))?;
-        Ok(trace)
-    };
-    let trace = inputs
-        .read(&file, how, |name, contents| TraceRows::read(name, contents, &options))
-        .and_then(|rows| rows.then(options.window, cut))
-        .map_err(|error| section.locate("file", error))?
-        .value;
-    inputs.notes.extend_from_slice(&trace.notes);
-    Ok(Arrivals::Trace(trace))
-}
-
-fn log(section: &mut Section<'_>, inputs: &mut Inputs<'_>, seed: u64) -> Read<Arrivals> {
-    let file = section.require("file", "\"access.log\"", text)?;
-    let server = section.require("server", "\"nginx\"", |value: &Value| text(value)?.parse())?;
-    // As it stands in the server's configuration, a format may have tabs and several lines.
-    let written = |value: &Value| value.as_str().map_or_else(|| text(value), |all| Ok(all.into()));
-    let format = LogFormat::new(server, section.get("log_format", written)?.as_deref())
-        .map_err(|error| section.locate("log_format", error))?;
-    let uses =
-        [("logged", Durations::Logged), ("quiet", Durations::Quiet), ("ignore", Durations::Ignore)];
-    let durations = section.get("durations", one_of(&uses))?;
-    let cpu_share = section.get("cpu_share", number(0.0..=1.0))?;
-    for (key, needs_durations) in [
-        ("durations", durations.is_some_and(|chosen| chosen != Durations::Ignore)),
-        ("cpu_share", cpu_share.is_some()),
-    ] {
-        if needs_durations && !format.has_durations() {
-            let cause = format!("`{key}` needs durations, and the log's format has none");
-            let remedy = format!("remove it and use [work], or log {}", server.duration_field());
-            return Err(section.problem(key, cause, remedy));
-        }
-    }
-    if cpu_share.is_some() && durations == Some(Durations::Ignore) {
-        let cause = "`cpu_share` splits the logged durations, which are ignored";
-        return Err(section.problem("cpu_share", cause, "remove it, and set `cpu` under [work]"));
-    }
-    let upstream = section.get("upstream", flag)?.unwrap_or(true);
-    let replay = Replay {
-        window: window(section)?,
-        durations: durations.unwrap_or_default(),
-        cpu_share: cpu_share.unwrap_or(0.0),
-    };
-    let how = (server, section.table.get("log_format"), upstream);
-    let trace = inputs
-        .read(&file, how, |name, contents| LogLines::read(name, contents, format, upstream))
-        .and_then(|lines| lines.then(seed, |lines| Log::of(lines, seed)))
-        .and_then(|log| log.then(replay, |log| log.into_trace(replay)))
-        .map_err(|error| section.locate("file", error))?
-        .value;
-    inputs.notes.extend_from_slice(&trace.notes);
-    Ok(Arrivals::Trace(trace))
-}
-
-fn window(section: &Section<'_>) -> Read<Window> {
-    let (from, to) = (section.get("from", duration)?, section.get("to", positive_duration)?);
-    if to.is_some_and(|to| Some(to) <= from) {
-        return Err(section.problem(
-            "to",
-            "the window ends before it starts",
-            "`to` is a time in the trace, later than `from`",
-        ));
-    }
-    Ok(Window { from, to, speed: section.get("speed", number(1e-6..=1e6))? })
 }
 
 fn date_order(section: &Section<'_>) -> Read<Option<DateOrder>> {

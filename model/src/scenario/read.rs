@@ -1,7 +1,10 @@
 //! The top level of a scenario, and `[machine]`.
 
+use std::sync::Arc;
+
 use toml::Table;
 
+use super::arrivals::Recorded;
 use super::section::{Read, Section};
 use super::source::Inputs;
 use super::values::{
@@ -38,7 +41,13 @@ pub(super) const KEYS: [&str; 21] = [
     "strategy",
 ];
 
-pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) -> Read<Scenario> {
+/// `as_written` is `table` before the overrides that ask what would happen with another pool.
+pub(super) fn scenario(
+    mut table: Table,
+    as_written: &Table,
+    title: &str,
+    inputs: &mut Inputs<'_>,
+) -> Read<Scenario> {
     let mut top = Section::top(&mut table);
     if top.get_or("format", FORMAT as i64, count(1..=u64::MAX))? > FORMAT {
         return Err(top.problem(
@@ -51,7 +60,9 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
     let name = top.get_or("name", title, text)?;
     let description = top.get("description", text)?;
     let (producers, periodic) = stages::producers(&mut top)?;
-    let workload = workload(&mut top, periodic, &mut inputs)?;
+    let served_by = arrivals::served_by(&mut top, as_written, inputs)?;
+    let mut recorded = Recorded { served_by, ..Recorded::default() };
+    let workload = workload(&mut top, periodic, inputs, &mut recorded)?;
     let stated_warmup = top.get_or("warmup", "0s", statistics::warmup)?;
     let warmup = stated_warmup.unwrap_or(0);
     if let Some(end) = workload.duration.filter(|&end| warmup >= end) {
@@ -76,7 +87,11 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
         notes: Vec::new(),
     };
     (scenario.contenders, scenario.shared_rules) =
-        contenders::read(&mut top, &scenario, producers, &mut inputs)?;
+        contenders::read(&mut top, &scenario, producers, inputs)?;
+    scenario.as_recorded = recorded.scenario(&scenario).map(Arc::new);
+    if let Some(section) = top.section("arrivals")? {
+        scenario = scaled(scenario, &section)?;
+    }
     let Scenario { workload, contenders, .. } = &scenario;
     let usual = statistics::usual_replications(&scenario);
     let replications = top.get_or("replications", usual, count(1..=limits::REPLICATIONS as u32))?;
@@ -92,10 +107,24 @@ pub(super) fn scenario(mut table: Table, title: &str, mut inputs: Inputs<'_>) ->
     scenario.precision = statistics::precision(&mut top, &scenario)?;
     scenario.resolved = serde_json::json!(table);
     scenario.resolved["name"] = scenario.name.as_str().into();
-    scenario.resolved["inputs"] = inputs.hashes.into();
-    scenario.notes = inputs.notes;
+    scenario.resolved["inputs"] = std::mem::take(&mut inputs.hashes).into();
+    scenario.notes = std::mem::take(&mut inputs.notes);
     scenario.notes.extend(advice::on(&scenario));
     Ok(scenario)
+}
+
+/// `scenario` under the load that `arrivals.scale` asks for.
+fn scaled(scenario: Scenario, arrivals: &Section<'_>) -> Read<Scenario> {
+    let Some(scale) = arrivals.get("scale", number(1e-3..=1e3))?.filter(|&it| it != 1.0) else {
+        return Ok(scenario);
+    };
+    let rows = scenario.workload.trace().map_or(0, |trace| trace.arrivals.len()) as f64 * scale;
+    if rows > limits::ROWS as f64 {
+        let (rows, limit) = (format_number(rows), format_count(limits::ROWS as u64));
+        let cause = format!("the trace would have {rows} requests; the limit is {limit}");
+        return Err(arrivals.problem("scale", cause, "lower it, or cut the trace with `to`"));
+    }
+    Ok(scenario.with_load(scale))
 }
 
 /// `periodic` stands in for `[arrivals]`.
@@ -103,6 +132,7 @@ fn workload(
     top: &mut Section<'_>,
     periodic: Option<stages::Periodic>,
     inputs: &mut Inputs<'_>,
+    recorded: &mut Recorded,
 ) -> Read<Workload> {
     let mut duration = top.get("duration", positive_duration)?;
     let requests = top.get("requests", count(1..=limits::REQUESTS))?;
@@ -114,9 +144,9 @@ fn workload(
         ));
     }
     let seed = top.get_or("seed", 1, count(0..=u64::MAX))?;
-    let class_names = work::class_names(top)?;
+    (recorded.seed, recorded.classes) = (seed, work::class_names(top)?);
     let (arrivals, batch) = match (top.section("arrivals")?, periodic) {
-        (Some(mut section), _) => arrivals::read(&mut section, inputs, class_names, seed)?,
+        (Some(mut section), _) => arrivals::read(&mut section, inputs, recorded)?,
         (None, Some(periodic)) => periodic,
         (None, None) => {
             return Err(top.problem(

@@ -72,21 +72,38 @@ impl Source {
         overrides: &[String],
         varied: &[String],
     ) -> Result<Scenario, InputError> {
-        let mut table: toml::Table = self.text.parse().map_err(|error: toml::de::Error| {
-            let span = error.span().unwrap_or_default();
-            let remedy = syntax_remedy(&self.text, span.start);
-            InputError::new(error.message()).at(&self.name, &self.text, span).remedy(remedy)
-        })?;
+        let mut table = parse(&self.name, &self.text)?;
+        let mut as_written = table.clone();
         let mut applied = overrides::apply(&mut table, "--set", overrides)?;
+        // The pool that served a log is as it stands where it is named.
+        if applied
+            .iter()
+            .any(|set| set.path == ["arrivals"] || set.path == ["arrivals", "served_by"])
+        {
+            as_written = table.clone();
+        }
         applied.extend(overrides::apply(&mut table, "--vary", varied)?);
         let title = Path::new(&self.name).file_stem().unwrap_or_default().to_string_lossy();
-        let inputs = Inputs {
+        let inputs = &mut Inputs {
             files: &self.files,
             shelf: self.shelf.as_deref(),
             hashes: Default::default(),
             notes: Vec::new(),
         };
-        read::scenario(table, &title, inputs).map_err(|problem| self.place(problem, &applied))
+        read::scenario(table, &as_written, &title, inputs)
+            .map_err(|problem| self.place(problem, &applied))
+    }
+
+    /// For each `KEY=VALUE` of `overrides`, the way to that key in the scenario `text`, as keys and
+    /// positions in lists, and the value as it is written.
+    #[doc(hidden)]
+    pub fn locate<'a>(
+        text: &str,
+        overrides: &'a [String],
+    ) -> Result<Vec<(Vec<String>, &'a str)>, InputError> {
+        let applied = overrides::apply(&mut parse("scenario", text)?, "--set", overrides)?;
+        let values = overrides.iter().filter_map(|set| Some(set.split_once('=')?.1.trim()));
+        Ok(applied.into_iter().map(|set| set.path).zip(values).collect())
     }
 
     fn place(&self, problem: Problem, applied: &[Applied]) -> InputError {
@@ -150,6 +167,11 @@ impl<'a> Inputs<'a> {
         }
     }
 
+    /// The same files, with hashes and notes of their own.
+    pub fn apart(&self) -> Self {
+        Self { files: self.files, shelf: self.shelf, hashes: Default::default(), notes: Vec::new() }
+    }
+
     /// Fails if the disk may not be looked at.
     pub fn check_unsealed(&self) -> Result<(), InputError> {
         if matches!(self.files, Files::Sealed(_)) { Err(sealed()) } else { Ok(()) }
@@ -193,6 +215,14 @@ impl<'a> Inputs<'a> {
         let parsed = parse(&path.display().to_string(), &mut hashing)?;
         Ok((parsed, format!("sha256:{:x}", hashing.hash.finalize())))
     }
+}
+
+fn parse(name: &str, text: &str) -> Result<toml::Table, InputError> {
+    text.parse().map_err(|error: toml::de::Error| {
+        let span = error.span().unwrap_or_default();
+        let remedy = syntax_remedy(text, span.start);
+        InputError::new(error.message()).at(name, text, span).remedy(remedy)
+    })
 }
 
 /// What to do about TOML that cannot be read from the byte `at` of `text`.

@@ -43,7 +43,7 @@ pub(crate) fn scaled_trace(trace: &Trace, rows: usize, factor: f64, seed: u64) -
         arrivals: if is_even { even_times(times, sources.len()) } else { spread(times, &copies) },
         cpu: select(&trace.cpu, &sources),
         io: select(&trace.io, &sources),
-        work_samples: None,
+        logged: trace.logged.clone(),
         memory: select(&trace.memory, &sources),
         class: select(&trace.class, &sources),
         ids: trace.ids.clone().map(|ids| ids.select(sources)),

@@ -115,8 +115,8 @@ fn each_duration_has_its_servers_unit() {
 #[test]
 fn each_stamp_marks_the_start_or_the_end() {
     // If stamps are ends, the long request came first.
-    let log = "[14/Nov/2023:22:13:20 +0000] 0\n[14/Nov/2023:22:13:30 +0000] 3000\n";
-    let iso = "2023-11-14T22:13:20+00:00 0\n2023-11-14T23:13:30+01:00 3000\n";
+    let log = "[14/Nov/2023:22:13:20 +0000] 1\n[14/Nov/2023:22:13:30 +0000] 3000\n";
+    let iso = "2023-11-14T22:13:20+00:00 1\n2023-11-14T23:13:30+01:00 3000\n";
     for (server, format, log, is_end) in [
         ("nginx", "[$time_local] $request_time", log, true),
         ("nginx", "$time_iso8601 $request_time", iso, true),
@@ -129,7 +129,7 @@ fn each_stamp_marks_the_start_or_the_end() {
         ("gunicorn", "%(t)s %(T)s", log, true),
     ] {
         let trace = read(server, format, log);
-        let gap = if is_end { 2990 * SECOND } else { 10 * SECOND };
+        let gap = if is_end { 2989 * SECOND } else { 10 * SECOND };
         assert_eq!(trace.io.unwrap()[usize::from(!is_end)], 3000 * SECOND, "{format}");
         assert!(trace.arrivals[1].abs_diff(gap) < SECOND, "{format}");
     }

@@ -1,9 +1,11 @@
 //! Access logs: real servers' lines, formats as pasted, the traps of a replay, and bad input.
 
 mod formats;
+mod left_out;
 mod recorded;
 mod replay;
 mod robustness;
+mod served_by;
 
 use poolsim_model::InputError;
 use poolsim_model::input::Trace;
@@ -13,21 +15,26 @@ pub use poolsim_model::time::{MILLISECOND as MS, Nanos, SECOND};
 /// nginx's end of a request and its duration, to the millisecond.
 const EXACT: &str = "$msec $request_time";
 
-fn open(server: &str, format: Option<&str>, log: impl AsRef<[u8]>) -> Result<Log, InputError> {
+fn options(server: &str, format: Option<&str>) -> Result<LogOptions, InputError> {
     let format = LogFormat::new(server.parse()?, format)?;
-    Log::read("access.log", log.as_ref(), LogOptions { format, upstream: true, seed: 1 })
+    Ok(LogOptions { format, upstream: true, is_other_pool: false })
+}
+
+fn open(server: &str, format: Option<&str>, log: impl AsRef<[u8]>) -> Result<Log, InputError> {
+    Log::read("access.log", log.as_ref(), options(server, format)?)
 }
 
 #[track_caller]
 fn read(server: &str, format: &str, log: impl AsRef<[u8]>) -> Trace {
     open(server, Some(format), log)
-        .and_then(|log| log.into_trace(Replay::default()))
+        .and_then(|log| log.into_trace(1, Replay::default()))
         .unwrap_or_else(|error| panic!("{format}\n{error}"))
 }
 
 #[track_caller]
 fn assert_refused(server: &str, format: Option<&str>, log: impl AsRef<[u8]>, parts: &[&str]) {
-    let error = open(server, format, log).err().expect("it is refused").to_string();
+    let trace = open(server, format, log).and_then(|log| log.into_trace(1, Replay::default()));
+    let error = trace.expect_err("it is refused").to_string();
     for part in parts {
         assert!(error.contains(part), "`{part}` is missing from\n{error}");
     }

@@ -20,15 +20,16 @@ fn every_server_gives_back_what_was_sent() {
         let key = |key: &str| keys.get(key).and_then(toml::Value::as_str);
         let lines = file(&format!("{name}.log")).unwrap();
         let log = open(key("server").unwrap(), key("log_format"), lines)
+            .and_then(|log| log.into_trace(1, Replay::default()))
             .unwrap_or_else(|error| panic!("{name}: {error}"));
-        assert_eq!(log.arrivals().len(), SENT.len(), "{name}");
-        assert_eq!(log.durations().is_none(), name.ends_with("standard"), "{name}");
-        let Some(durations) = log.durations() else { continue };
+        assert_eq!(log.arrivals.len(), SENT.len(), "{name}");
+        assert_eq!(log.io.is_none(), name.ends_with("standard"), "{name}");
+        let Some(durations) = &log.io else { continue };
 
         // The durations are far enough apart to tell the requests by.
         let arrival_of = |sleep: u64| {
             let row = durations.iter().position(|took| took.abs_diff((sleep + 2) * MS) <= 2 * MS);
-            log.arrivals()[row.unwrap_or_else(|| panic!("{name}: no {sleep} in {durations:?}"))]
+            log.arrivals[row.unwrap_or_else(|| panic!("{name}: no {sleep} in {durations:?}"))]
         };
         let within = if FINE_STAMPS.contains(&&**name) { 3 * MS } else { 2 * SECOND };
         for (sent, sleep) in SENT {

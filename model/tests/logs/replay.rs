@@ -1,10 +1,7 @@
-//! The traps of a replay: coarse stamps, durations that include waiting, and missing lines.
+//! The traps of a replay: coarse stamps, connections, and missing lines.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
-use poolsim_model::input::Window;
-use poolsim_model::input::log::{Crowding, DurationFigures, Durations, Traffic};
+use poolsim_model::input::log::{Crowding, Traffic};
+use poolsim_model::input::{Connections, Window};
 use rand::rngs::Xoshiro256PlusPlus as Rng;
 use rand::{RngExt, SeedableRng};
 use rand_distr::Exp1;
@@ -19,17 +16,6 @@ fn poisson(count: usize, rate_at: impl Fn(u64) -> f64) -> Vec<u64> {
         now as u64
     };
     (0..count).map(next).collect()
-}
-
-/// A log of `workers` that serve `arrivals` in turn, each for 50 to 150 ms.
-fn served_by(workers: usize, arrivals: &[u64]) -> String {
-    let mut rng = Rng::seed_from_u64(6);
-    let mut free = BinaryHeap::from(vec![Reverse(0); workers]);
-    exact_log(arrivals.iter().map(|&at| {
-        let end = at.max(free.pop().unwrap().0) + rng.random_range(50..=150);
-        free.push(Reverse(end));
-        (at, end - at)
-    }))
 }
 
 #[test]
@@ -61,10 +47,8 @@ fn fine_stamps_are_not_mistaken_for_a_tick() {
 fn the_spread_follows_the_seed_and_keeps_the_order_of_ends() {
     let log: String = (1..=50).map(|ms| format!("2024-01-01T00:00:00+00:00 0.{ms:03}\n")).collect();
     let spread = |seed| {
-        let server = "nginx".parse().unwrap();
-        let format = LogFormat::new(server, Some("$time_iso8601 $request_time")).unwrap();
-        let log = Log::read("a", log.as_bytes(), LogOptions { format, upstream: true, seed });
-        log.unwrap().into_trace(Replay::default()).unwrap()
+        let log = open("nginx", Some("$time_iso8601 $request_time"), &log);
+        log.unwrap().into_trace(seed, Replay::default()).unwrap()
     };
     assert_eq!(spread(1), spread(1));
     assert_ne!(spread(1).arrivals, spread(2).arrivals);
@@ -76,27 +60,11 @@ fn the_spread_follows_the_seed_and_keeps_the_order_of_ends() {
 }
 
 #[test]
-fn quiet_periods_give_the_work_without_the_queueing() {
-    let arrivals = poisson(10_000, |ms| if ms % 30_000 < 27_000 { 5.0 } else { 150.0 });
-    let mean_work = |log: &str, durations| {
-        let replay = Replay { durations, ..Default::default() };
-        let trace = open("nginx", Some(EXACT), log).unwrap().into_trace(replay).unwrap();
-        (DurationFigures::of(trace.io.as_ref().unwrap()).mean, has_note(&trace, "twice"))
-    };
-    let queued = served_by(4, &arrivals);
-    let (logged, warns) = mean_work(&queued, Durations::Logged);
-    assert!(logged > 2 * SECOND && warns);
-    let (fitted, warns) = mean_work(&queued, Durations::Quiet);
-    assert!(fitted.abs_diff(100 * MS) < 3 * MS && !warns, "{fitted}");
-    assert!(!mean_work(&served_by(1000, &arrivals), Durations::Logged).1);
-}
-
-#[test]
 fn a_window_cuts_and_hurries_arrivals_and_a_share_splits_the_work() {
     let log = exact_log((0..5).map(|index| (index * 1000, 100 * (index + 1))));
     let replay = |window| {
         let replay = Replay { window, cpu_share: 0.25, ..Default::default() };
-        open("nginx", Some(EXACT), &log).unwrap().into_trace(replay)
+        open("nginx", Some(EXACT), &log).unwrap().into_trace(1, replay)
     };
     let window = Window { from: Some(SECOND), to: Some(3 * SECOND), speed: Some(2.0) };
     let trace = replay(window).unwrap();
@@ -107,24 +75,27 @@ fn a_window_cuts_and_hurries_arrivals_and_a_share_splits_the_work() {
 }
 
 #[test]
-fn only_requests_that_went_upstream_reach_the_pool() {
-    let format = "$msec $request_time $upstream_response_time";
-    let log = "10.000 0.001 -\n12.000 1.500 0.200\n12.100 0.000 -\n13.000 0.100 0.100\n";
-    let trace = read("nginx", format, log);
-    assert!(has_note(&trace, "2 requests with no"));
-    assert_eq!((trace.arrivals, trace.io.unwrap()), (vec![0, 2400 * MS], vec![200 * MS, 100 * MS]));
-    assert_eq!(read("nginx", format, "10.000 0.001 -\n").io.unwrap(), [MS]);
-
-    let format = LogFormat::new("nginx".parse().unwrap(), Some(format)).unwrap();
-    let all = Log::read("a", log.as_bytes(), LogOptions { format, upstream: false, seed: 1 });
-    assert_eq!(all.unwrap().durations().unwrap(), [MS, 1500 * MS, 0, 100 * MS]);
+fn a_client_of_apache_reuses_the_connections_that_it_has_free() {
+    let connections = |format: &str, lines: &[&str]| {
+        read("apache", &format!("%{{msec}}t %{{ms}}T {format}"), lines.join("\n"))
+            .connections
+            .unwrap()
+    };
+    // The third overlaps the second, and the last finds both of their connections free.
+    let visit = ["0 50 a", "100 50 a", "120 50 a", "130 5 b", "300 50 a", "310 50 a"];
+    assert_eq!(connections("%h", &visit), Connections::Kept(vec![0, 1, 0, 0, 2, 4]));
+    assert_eq!(connections("%u", &visit), Connections::Kept(vec![0; 6]));
+    let counted = ["0 5 a 0", "10 5 a 1", "20 5 a 0"];
+    assert_eq!(connections("%h %k", &counted), Connections::Kept(vec![0, 1, 0]));
+    assert_eq!(connections("%h %X", &["0 5 a -", "10 5 a -"]), Connections::Closed);
+    assert_eq!(connections("%h \"%r\"", &["0 5 a \"GET / HTTP/1.0\""]), Connections::Closed);
+    assert_eq!(read("nginx", EXACT, "1.000 0.100").connections, Some(Connections::Closed));
 }
 
 #[test]
 fn the_notes_say_what_a_log_cannot_show() {
     let steady = read("nginx", EXACT, exact_log((0..1000).map(|index| (index * 10, 40))));
     assert!(has_note(&steady, "median duration is 40.0 ms, and the durations imply 3.99 in"));
-    assert!(has_note(&steady, "queueing upstream and slow clients"));
     assert!(!has_note(&steady, "backlog") && !has_note(&steady, "Nothing arrives"));
 
     let one_minute_an_hour = (0..500).map(|index| (index / 100 * 3_600_000 + index % 100 * 600, 1));

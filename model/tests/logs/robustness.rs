@@ -139,7 +139,7 @@ proptest! {
         line in r#"(2024-01-01 10:00:00|\[01/Jan/2024:10:00:00 \+0000\]|9{19}|[-0-9 ."é]){0,6}"#,
     ) {
         if let Ok(log) = open(server, Some(&format), line) {
-            prop_assert_eq!(log.into_trace(Replay::default()).unwrap().arrivals, [0]);
+            prop_assert_eq!(log.into_trace(1, Replay::default()).unwrap().arrivals, [0]);
         }
     }
 
@@ -147,7 +147,7 @@ proptest! {
     fn damage_costs_only_the_lines_that_it_hits(edits in vec((0..2000usize, any::<u8>()), 1..3)) {
         let mut log = lines(100).into_bytes();
         edits.iter().for_each(|&(at, byte)| log[at] = byte);
-        match open("nginx", Some(EXACT), log).and_then(|log| log.into_trace(Replay::default())) {
+        match open("nginx", Some(EXACT), log).and_then(|log| log.into_trace(1, Replay::default())) {
             Ok(trace) => {
                 prop_assert!(trace.arrivals.is_sorted() && trace.arrivals.len() >= 96);
                 prop_assert!(trace.arrivals.len() == 100 || has_note(&trace, "unreadable"));

@@ -1,173 +1,131 @@
-//! The strategies worth comparing on a log's requests.
+//! The strategies worth comparing on a log's requests: only pools that the user's server has.
 
-use std::path::Path;
+use poolsim::Scenario;
+use poolsim_model::input::log::Server;
+use poolsim_model::strategy::Policy;
 
-use poolsim::InputError;
-use poolsim_model::input::log::{Crowding, Server};
-use poolsim_model::input::{open_file, read_config_text};
-use poolsim_model::limits;
-use poolsim_model::scenario::{Files, Source};
-use toml::Value;
+use super::config::Config;
+use super::need::Need;
 
-/// The sizes of pool that a load calls for.
-#[derive(Clone, Copy)]
-pub struct Need {
-    /// Enough for the average, with a little to spare.
-    lean: u32,
-    /// Enough that 99% of the requests find a worker free.
-    ample: u32,
-}
+/// The name of the user's own pool.
+pub const CURRENT: &str = "current";
 
-impl Need {
-    /// `mean` is the number of requests in progress on average.
-    pub fn new(mean: f64, crowding: &Crowding) -> Self {
-        let ample = crowding.workers_for(0.99).clamp(2, limits::WORKERS / 10);
-        Self { lean: ((1.5 * mean).ceil() as u32).clamp(1, ample - 1), ample }
-    }
-}
-
+/// The server whose pool it is.
 #[derive(Clone, Copy, PartialEq)]
-enum Pool {
+pub enum Kind {
     PhpFpm,
     Prefork,
+    /// gunicorn, or whatever stands behind nginx. Any server has a pool of a fixed size.
+    Other,
 }
 
-/// A server's configuration file that a strategy can read.
-pub struct Config {
-    pool: Pool,
-    /// The keys with which a strategy reads it.
-    keys: String,
-    log_format: Option<String>,
-    /// The most workers that it allows.
-    limit: u32,
+/// Writes `[[strategy]]` tables for one server.
+pub struct Pool<'a> {
+    kind: Kind,
+    /// The keys that read the user's file, so that all else in it holds for each strategy.
+    file: &'a str,
 }
 
-impl Config {
-    /// Tells whose the file is, and checks it as the scenario will. `chosen` is one of its pools.
-    pub fn read(path: &Path, name: Value, chosen: Option<&str>) -> Result<Self, InputError> {
-        let remedy = "give PHP-FPM's pool file, such as www.conf, or Apache's mpm_prefork.conf";
-        let text = read_config_text(&path.display().to_string(), open_file(path)?)?;
-        let pool_of = |line: &str| match setting(line).to_lowercase().as_str() {
-            "pm" | "pm.max_children" | "[global]" => Some(Pool::PhpFpm),
-            "<ifmodule" | "startservers" | "minspareservers" | "maxspareservers"
-            | "maxrequestworkers" | "maxclients" | "serverlimit" | "serverroot" | "loadmodule"
-            | "includeoptional" => Some(Pool::Prefork),
-            _ => None,
+impl<'a> Pool<'a> {
+    pub fn new(server: Server, config: Option<&'a Config>) -> Self {
+        let kind = match (config, server) {
+            (Some(config), _) => config.kind,
+            (None, Server::PhpFpm) => Kind::PhpFpm,
+            (None, Server::Apache) => Kind::Prefork,
+            (None, Server::Nginx | Server::Gunicorn) => Kind::Other,
         };
-        let pool = text.lines().find_map(pool_of).ok_or_else(|| {
-            InputError::new("this file has neither PHP-FPM's nor Apache's pool settings")
-                .within(path.display().to_string())
-                .remedy(remedy)
-        })?;
-        if chosen.is_some() && pool == Pool::Prefork {
-            let error = InputError::new("Apache's configuration has only one pool");
-            return Err(error.within("--pool").remedy("leave --pool out"));
+        Self { kind, file: config.map_or("", |config| &config.keys) }
+    }
+
+    /// The pool that served the log, if its file or its number of `workers` is known.
+    pub fn current(&self, workers: Option<u32>) -> Option<String> {
+        let keys = workers.map(|size| self.fixed_keys(size));
+        keys.or((!self.file.is_empty()).then(String::new)).map(|keys| self.table(CURRENT, &keys))
+    }
+
+    pub fn fixed(&self, size: u32) -> String {
+        self.table(&format!("fixed-{size}"), &self.fixed_keys(size))
+    }
+
+    fn fixed_keys(&self, size: u32) -> String {
+        match self.kind {
+            Kind::PhpFpm => format!("pm = \"static\"\nmax_children = {size}"),
+            // Apache has no fixed mode, but never has more idle workers than these allow.
+            Kind::Prefork => self.dynamic_keys([size, size + 1], size),
+            Kind::Other => format!("size = {size}"),
         }
-        let keys = |name: Value| match chosen {
-            Some(chosen) => format!("config = {name}\npool = {}\n", Value::from(chosen)),
-            None => format!("config = {name}\n"),
-        };
-        let current = pool.strategy("current", &keys(Value::from(&*path.to_string_lossy())));
-        let trial = format!("requests = 1\narrivals.kind = \"at-once\"\n{current}");
-        let trial = Source::new("--config", trial, Files::Folder("".into())).load(&[]);
-        // The user never sees the trial's own lines.
-        let trial = trial.map_err(|error| match error.line_in("--config") {
-            Some(_) => error.within("--config"),
-            None => error,
-        })?;
-        let limit = trial.contenders[0].policy.max_workers().unwrap_or(0);
-        let log_format = access_format(&text, chosen).map(str::to_owned);
-        Ok(Self { pool, keys: keys(name), log_format, limit })
-    }
-
-    /// The format that the file sets for `server`'s log, if it does.
-    pub fn log_format(&self, server: Server) -> Option<&str> {
-        self.log_format.as_deref().filter(|_| server == Server::PhpFpm)
-    }
-}
-
-/// The last `access.format` line of the `chosen` pool, or of the only one.
-fn access_format<'a>(text: &'a str, chosen: Option<&str>) -> Option<&'a str> {
-    let (mut is_in_pool, mut found) = (chosen.is_none(), None);
-    for line in text.lines().map(str::trim) {
-        if let Some((name, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-            is_in_pool = chosen.is_none_or(|chosen| name.trim().eq_ignore_ascii_case(chosen));
-        } else if is_in_pool && setting(line).eq_ignore_ascii_case("access.format") {
-            found = Some(line);
-        }
-    }
-    found
-}
-
-/// The name that starts a line of a configuration.
-fn setting(line: &str) -> &str {
-    line.trim_start().split([' ', '\t', '=']).next().unwrap_or_default()
-}
-
-/// The `[[strategy]]` tables: the pool as configured if that is known, and others sized to `need`.
-pub fn strategies(server: Server, config: Option<&Config>, need: Need) -> String {
-    let Need { lean, ample } = need;
-    let fixed = |size: u32| {
-        format!("[[strategy]]\nname = \"fixed-{size}\"\nkind = \"fixed\"\nsize = {size}\n")
-    };
-    let mut tables = Vec::new();
-    let mut add = |comment: &str, table: String| tables.push(format!("# {comment}\n{table}"));
-    let pool = match (config, server) {
-        (Some(config), _) => Some(config.pool),
-        (None, Server::PhpFpm) => Some(Pool::PhpFpm),
-        (None, Server::Apache) => Some(Pool::Prefork),
-        (None, Server::Nginx | Server::Gunicorn) => None,
-    };
-    let file = config.map_or("", |config| &config.keys);
-    match config {
-        Some(Config { pool, .. }) => add("Your pool as it is.", pool.strategy("current", file)),
-        None => add("Enough for the average load, with a little to spare.", fixed(lean)),
-    }
-    match pool {
-        Some(pool) => {
-            let spare = ample.div_ceil(2);
-            let most = config.map_or(0, |config| config.limit).max(ample + spare);
-            add(
-                "Keeps enough idle workers for half a burst.",
-                pool.strategy("more-spare", &(file.to_owned() + &pool.sizes([spare, ample], most))),
-            );
-            if pool == Pool::PhpFpm {
-                let keys = format!("{file}pm = \"ondemand\"\nmax_children = {most}");
-                add("Forks as requests come, not once a second.", pool.strategy("ondemand", &keys));
-            }
-        }
-        None => {
-            let low = ample.div_ceil(8);
-            add(
-                "Grows and shrinks with the load.",
-                format!(
-                    "[[strategy]]\nkind = \"watermark\"\nlow = {low}\nhigh = {}\nbatch = {low}\n\
-                     max = {}\n",
-                    3 * low,
-                    2 * ample
-                ),
-            );
-        }
-    }
-    add("Enough that about 99% of the requests find a worker free.", fixed(ample));
-    tables.join("\n")
-}
-
-impl Pool {
-    fn strategy(self, name: &str, keys: &str) -> String {
-        let kind = if self == Self::PhpFpm { "php-fpm" } else { "apache-prefork" };
-        format!("[[strategy]]\nname = \"{name}\"\nkind = \"{kind}\"\n{}\n", keys.trim_end())
     }
 
     /// The keys for `spare` to `max_spare` idle workers, and at most `most` in all.
-    fn sizes(self, [spare, max_spare]: [u32; 2], most: u32) -> String {
-        let limit = match self {
-            Self::PhpFpm => format!("pm = \"dynamic\"\nmax_children = {most}"),
-            Self::Prefork => format!("max_request_workers = {most}\nserver_limit = {most}"),
+    fn dynamic_keys(&self, [spare, max_spare]: [u32; 2], most: u32) -> String {
+        let limit = match self.kind {
+            Kind::Prefork => format!("max_request_workers = {most}\nserver_limit = {most}"),
+            _ => format!("pm = \"dynamic\"\nmax_children = {most}"),
         };
         format!(
             "{limit}\nstart_servers = {spare}\nmin_spare_servers = {spare}\n\
              max_spare_servers = {max_spare}"
         )
     }
+
+    fn table(&self, name: &str, keys: &str) -> String {
+        let kind = match self.kind {
+            Kind::PhpFpm => "php-fpm",
+            Kind::Prefork => "apache-prefork",
+            Kind::Other => "fixed",
+        };
+        let keys = format!("{}{keys}", self.file);
+        format!("[[strategy]]\nname = \"{name}\"\nkind = \"{kind}\"\n{}\n", keys.trim_end())
+    }
+}
+
+/// The `[[strategy]]` tables: `current`, which is then the first of `scenario`, and others sized to `need`.
+pub fn strategies(
+    pool: &Pool<'_>,
+    current: Option<String>,
+    scenario: &Scenario,
+    need: Need,
+) -> String {
+    let Need { lean, ample } = need;
+    let policy = current.as_ref().map(|_| &scenario.contenders[0].policy);
+    let size = match policy {
+        Some(Policy::Fixed(fixed)) => Some(fixed.size),
+        _ => None,
+    };
+    let mut tables = Vec::new();
+    let mut add = |comment: &str, table: String| tables.push(format!("# {comment}\n{table}"));
+    match current {
+        Some(current) => add("Your pool as it is.", current),
+        None => add("Enough for the average load, with a little to spare.", pool.fixed(lean)),
+    }
+    if pool.kind != Kind::Other {
+        let half = ample.div_ceil(2);
+        let (name, comment, spares) = match policy {
+            Some(Policy::FpmDynamic(own) | Policy::Prefork(own)) => {
+                let spare = half.max(own.min_spare + own.min_spare.div_ceil(2));
+                let max_spare = ample.max(spare + own.max_spare - own.min_spare);
+                (
+                    "more-spare",
+                    "Keeps more idle workers: enough for half a burst.",
+                    [spare, max_spare],
+                )
+            }
+            _ => ("dynamic", "Keeps enough idle workers for half a burst.", [half, ample]),
+        };
+        let most =
+            policy.and_then(Policy::max_workers).unwrap_or(0).max(ample + half).max(spares[1]);
+        add(comment, pool.table(name, &pool.dynamic_keys(spares, most)));
+        if pool.kind == Kind::PhpFpm && !matches!(policy, Some(Policy::FpmOndemand(_))) {
+            let keys = format!("pm = \"ondemand\"\nmax_children = {most}");
+            add("Forks as requests come, not once a second.", pool.table("ondemand", &keys));
+        }
+    } else if let Some(between) = Some(size.unwrap_or(lean).midpoint(ample))
+        .filter(|&between| between != ample && between != size.unwrap_or(lean))
+    {
+        add("Midway between the other two.", pool.fixed(between));
+    }
+    if size != Some(ample) {
+        add("Enough that about 99% of the requests find a worker free.", pool.fixed(ample));
+    }
+    tables.join("\n")
 }

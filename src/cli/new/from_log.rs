@@ -1,95 +1,24 @@
 //! A scenario made from an access log.
 
 use std::fs;
-use std::iter;
 use std::path::{self, Path};
 
-use poolsim::InputError;
-use poolsim::time::{MILLISECOND, Nanos, seconds};
-use poolsim_model::input::log::{
-    Crowding, DurationFigures, Durations, Log, LogFormat, LogOptions, Replay, Server, Traffic,
-};
-use poolsim_model::input::{open_file, unreadable};
-use poolsim_model::units::{format_count, format_duration, format_number};
+use poolsim::time::{MILLISECOND, Nanos};
+use poolsim::{InputError, Scenario};
+use poolsim_model::input::log::{DurationFigures, LogFormat, Server, Traffic};
+use poolsim_model::input::{Trace, unreadable};
+use poolsim_model::units::{format_count, format_duration, format_number, format_seconds};
 use toml::Value;
 
-use super::comparison::{self, Config, Need};
+use super::Draft;
+use super::comparison::{self, CURRENT, Pool};
+use super::config::Config;
+use super::need::Need;
 use crate::cli::arguments::NewArguments;
 use crate::cli::say;
 
 /// The work of each request where the log does not tell.
 const GUESSED_WORK: Nanos = 100 * MILLISECOND;
-
-/// Reads the log at `path`, says what it holds, and returns the scenario's text.
-pub fn scenario(path: &Path, server: &str, arguments: &NewArguments) -> Result<String, InputError> {
-    let server: Server = server.parse().map_err(|error: InputError| error.within("--server"))?;
-    let named = |path| path_from(arguments.file.as_deref(), path);
-    let log_name = named(path)?;
-    let config = match &arguments.config {
-        Some(path) => Some(Config::read(path, named(path)?, arguments.pool.as_deref())?),
-        None => None,
-    };
-    let (written, origin) = match (&arguments.log_format, &config) {
-        (None, Some(config)) => (config.log_format(server), "--config"),
-        (given, _) => (given.as_deref(), "--log-format"),
-    };
-    let format = LogFormat::new(server, written).map_err(|error| error.within(origin))?;
-    let contents = open_file(path)?;
-    let options = LogOptions { format, upstream: true, seed: 1 };
-    let log = Log::read(&path.display().to_string(), contents, options)?;
-
-    let traffic = Traffic::of(log.arrivals());
-    let logged = log.durations().map(DurationFigures::of);
-    let found = findings(log.arrivals().len(), &traffic, logged);
-    let durations = match logged {
-        Some(logged) if logged.mean == 0 => Durations::Ignore,
-        _ if log.shows_queueing() => Durations::Quiet,
-        _ => Durations::Logged,
-    };
-    let trace = log.into_trace(Replay { durations, ..Replay::default() })?;
-    let need = match &trace.io {
-        Some(work) => need(&trace.arrivals, &traffic, work.iter().copied()),
-        None => need(&trace.arrivals, &traffic, iter::repeat_n(GUESSED_WORK, trace.arrivals.len())),
-    };
-
-    let mut lines: Vec<String> = found.iter().map(|line| format!("# {line}")).collect();
-    lines.extend([
-        "\n[arrivals]\nkind = \"log\"".to_owned(),
-        format!("file = {log_name}"),
-        format!("server = \"{}\"", server.name()),
-    ]);
-    lines.extend(written.map(|format| format!("log_format = {}", Value::from(format))));
-    lines.extend(match durations {
-        Durations::Logged => None,
-        Durations::Quiet => Some(
-            "durations = \"quiet\"  # the logged ones include queueing, so work is fitted from \
-             quiet periods"
-                .to_owned(),
-        ),
-        Durations::Ignore => Some("durations = \"ignore\"  # the logged ones are all 0".to_owned()),
-    });
-    lines.push("# from = \"10m\"      # with `to`, replays a part of the log".into());
-    lines.push("# speed = 2         # twice the traffic".into());
-    lines.push(match trace.io {
-        Some(_) => {
-            "# cpu_share = 0.3   # the part of a duration that computes; set `cpus` too".into()
-        }
-        None => format!(
-            "\n# A guess, as are the sizes of the pools below: the log does not say how long \
-             requests take.\n[work]\nio = {{ dist = \"lognormal\", mean = \"{}ms\", cv = 1 }}",
-            GUESSED_WORK / MILLISECOND
-        ),
-    });
-    lines.push(MACHINE_AND_WORKERS.into());
-    lines.push(comparison::strategies(server, config.as_ref(), need));
-
-    say(found.join("\n"));
-    trace.notes.iter().for_each(|note| say(format!("note: {note}")));
-    if trace.io.is_none() {
-        say("note: The scenario's [work] is a guess. Replace it before you trust any result.");
-    }
-    Ok(lines.join("\n"))
-}
 
 const MACHINE_AND_WORKERS: &str = r#"
 [machine]
@@ -102,16 +31,126 @@ kind = "process"
 # startup_time = "100ms"  # if a new worker loads your application first
 "#;
 
-fn findings(requests: usize, traffic: &Traffic, durations: Option<DurationFigures>) -> [String; 4] {
-    let &Traffic { span, mean_rate, peak_rate, peak_at, burstiness } = traffic;
-    let [span, peak_at] = [span, peak_at].map(format_duration);
-    let [requests, peak_rate] = [requests, peak_rate].map(|count| format_count(count as u64));
-    let [mean_rate, burstiness] = [mean_rate, burstiness].map(format_number);
-    let durations = durations.map_or("not logged".to_owned(), |figures| {
-        let [median, mean, p99] = [figures.median, figures.mean, figures.p99].map(format_duration);
-        format!("median {median}, mean {mean}, p99 {p99}")
+/// Reads the log at `path`, says what it holds, and returns the scenario's text.
+pub fn scenario(
+    path: &Path,
+    server: &str,
+    arguments: &NewArguments,
+    draft: &Draft<'_>,
+) -> Result<String, InputError> {
+    let server: Server = server.parse().map_err(|error: InputError| error.within("--server"))?;
+    let named = |path| path_from(arguments.file.as_deref(), path);
+    let log_name = named(path)?;
+    let config = match &arguments.config {
+        Some(path) => Some(Config::read(path, named(path)?, arguments.pool.as_deref())?),
+        None => None,
+    };
+    let (written, origin) = match (&arguments.log_format, &config) {
+        (None, Some(config)) => (config.log_format(server), "--config"),
+        (given, _) => (given.as_deref(), "--log-format"),
+    };
+    let format = LogFormat::new(server, written).map_err(|error| error.within(origin))?;
+    let pool = Pool::new(server, config.as_ref());
+    let current = pool.current(arguments.workers);
+
+    let mut arrivals =
+        vec![format!("file = {log_name}"), format!("server = \"{}\"", server.name())];
+    arrivals.extend(written.map(|format| format!("log_format = {}", Value::from(format))));
+    let load = |durations| {
+        let text = tables(&arrivals, durations, current.is_some());
+        // Without a pool of the user's, any of its server's will do to read the log.
+        let strategy = current.clone().unwrap_or_else(|| pool.fixed(1));
+        let is_early = |key: &str| {
+            !key.starts_with("strategy.") || key.starts_with(&format!("strategy.{CURRENT}."))
+        };
+        draft.load(&format!("{text}\n{strategy}"), is_early).map(|(_, scenario)| (text, scenario))
+    };
+    let mut durations = if format.has_durations() { Durations::Logged } else { Durations::Missing };
+    let (mut text, mut scenario) = load(durations)?;
+    if scenario.workload.mean_work() == 0.0 {
+        durations = Durations::Zero;
+        (text, scenario) = load(durations)?;
+    }
+
+    let trace = scenario.workload.trace().ok_or_else(|| {
+        InputError::new("the arrivals are those of --from")
+            .within("--set")
+            .remedy("leave their `kind`")
+    })?;
+    let found = findings(&scenario, trace);
+    say(found.join("\n"));
+    trace.notes.iter().for_each(|note| say(format!("note: {note}")));
+    if durations != Durations::Logged {
+        say("note: The scenario's [work] is a guess. Replace it before you trust any result.");
+    } else if current.is_none() && matches!(server, Server::Nginx) {
+        say(
+            "note: The durations include any wait for a worker, so the work is an upper bound. To take \
+             that wait off, add --config FILE with the pool's settings, or --workers N for a fixed pool.",
+        );
+    }
+    let comments = Vec::from_iter(found.iter().map(|line| format!("# {line}"))).join("\n");
+    let strategies = comparison::strategies(&pool, current, &scenario, Need::of(&scenario, trace));
+    Ok(format!("{comments}\n\n{text}\n{strategies}"))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Durations {
+    Logged,
+    /// Logged, but all 0.
+    Zero,
+    Missing,
+}
+
+/// All but the strategies. `keys` say how the log is read.
+fn tables(keys: &[String], durations: Durations, knows_pool: bool) -> String {
+    let mut lines = vec!["[arrivals]\nkind = \"log\"".to_owned()];
+    lines.extend_from_slice(keys);
+    lines.extend(match (durations, knows_pool) {
+        (Durations::Logged, true) => Some(format!(
+            "served_by = \"{CURRENT}\"  # the pool that served the log: keep its settings as they were"
+        )),
+        (Durations::Logged, false) => Some(
+            "# served_by = \"NAME\"  # the strategy that served the log, whose wait is then taken off".into(),
+        ),
+        (Durations::Zero, _) => Some("durations = \"ignore\"  # the logged ones are all 0".into()),
+        (Durations::Missing, _) => None,
     });
-    [
+    lines.push("# from = \"10m\"      # with `to`, replays a part of the log".into());
+    lines.push("# scale = 2         # twice the traffic".into());
+    lines.push(match durations {
+        Durations::Logged => {
+            "# cpu_share = 0.3   # the part of the work that computes; set `cpus` too".into()
+        }
+        _ => format!(
+            "\n# A guess, as are the sizes of the pools below: the log does not say how long \
+             requests take.\n[work]\nio = {{ dist = \"lognormal\", mean = \"{}ms\", cv = 1 }}",
+            GUESSED_WORK / MILLISECOND
+        ),
+    });
+    lines.push(MACHINE_AND_WORKERS.into());
+    lines.join("\n")
+}
+
+fn findings(scenario: &Scenario, trace: &Trace) -> Vec<String> {
+    let Traffic { span, mean_rate, peak_rate, peak_at, burstiness } = Traffic::of(&trace.arrivals);
+    let [span, peak_at] = [span, peak_at].map(format_duration);
+    let [requests, peak_rate] =
+        [trace.arrivals.len(), peak_rate].map(|count| format_count(count as u64));
+    let [mean_rate, burstiness] = [mean_rate, burstiness].map(format_number);
+    let figures =
+        |[mean, median, p99]: [String; 3]| format!("median {median}, mean {mean}, p99 {p99}");
+    let logged = trace.logged.as_ref().and_then(|logged| logged.figures(..));
+    let durations =
+        logged.map_or("not logged".to_owned(), |it| figures(it.all().map(format_seconds)));
+    let work = trace.io.as_ref().filter(|_| scenario.as_recorded.is_some()).map(|io| {
+        let work = io.iter().zip(trace.cpu.iter().flatten()).map(|(io, cpu)| io + cpu);
+        let DurationFigures { mean, median, p99 } = DurationFigures::of(work.collect());
+        format!(
+            "Work        {} (less the wait for a worker)",
+            figures([mean, median, p99].map(format_duration))
+        )
+    });
+    let lines = [
         format!("Requests    {requests} over a span of {span}"),
         format!(
             "Rate        mean {mean_rate} a second, peak {peak_rate} in the second from {peak_at}"
@@ -120,12 +159,8 @@ fn findings(requests: usize, traffic: &Traffic, durations: Option<DurationFigure
             "Burstiness  {burstiness} (variance over mean of each second's count; 1 is Poisson)"
         ),
         format!("Durations   {durations}"),
-    ]
-}
-
-fn need(arrivals: &[Nanos], traffic: &Traffic, work: impl Iterator<Item = Nanos> + Clone) -> Need {
-    let mean_work = work.clone().map(seconds).sum::<f64>() / arrivals.len() as f64;
-    Need::new(traffic.mean_rate * mean_work, &Crowding::of(arrivals, work))
+    ];
+    lines.into_iter().chain(work).collect()
 }
 
 /// `path` as the scenario `file` must name it: a TOML string, relative if it lies below `file`.

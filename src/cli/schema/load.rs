@@ -10,7 +10,8 @@ use super::values::{
 };
 
 pub fn definitions() -> Vec<Definition> {
-    let arrivals = Tagged::new("kind", arrivals(), Table::default());
+    let scale = Table::default().key_or("scale", number(1e-3, 1e3), 1, "This many times the load");
+    let arrivals = Tagged::new("kind", arrivals(), scale);
     let measures =
         [("time", duration()), ("memory", size()), ("count", number(0.0, limits::SOURCES.into()))];
     let drawn = measures.into_iter().flat_map(|(measure, value)| drawn(measure, value));
@@ -104,7 +105,7 @@ fn trace() -> Table {
     Table::default()
         .need("file", text(), "A CSV file with a row for each request")
         .key("columns", columns, "Headers other than the defaults")
-        .and(&window())
+        .and(&recording())
         .and(&dates())
 }
 
@@ -114,14 +115,15 @@ fn log() -> Table {
         .need("file", text(), "An access log, plain or gzip")
         .need("server", words(&["nginx", "apache", "php-fpm", "gunicorn"]), "What wrote the log")
         .key("log_format", text(), "As in the server's configuration. By default, its standard one")
-        .key_or("durations", durations, "logged", "Which durations stand for the work")
+        .key_or("durations", durations, "logged", "Whether the work comes from the log's durations")
         .key_or("cpu_share", number(0.0, 1.0), 0, "The part of each duration that computes")
-        .key_or("upstream", flag(), true, "Whether `$upstream_response_time` is the work")
-        .and(&window())
+        .key_or("upstream", flag(), true, "Whether only requests that reached the pool count")
+        .and(&recording())
 }
 
-fn window() -> Table {
+fn recording() -> Table {
     Table::default()
+        .key("served_by", text(), "The strategy that was running when this was recorded")
         .key("from", duration(), "Leaves out earlier arrivals. Time then counts from here")
         .key("to", duration(), "Leaves out arrivals from this time on")
         .key_or("speed", number(1e-6, 1e6), 1, "Divides arrival times, never work")

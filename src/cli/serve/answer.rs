@@ -96,7 +96,7 @@ fn simulate(question: &Question) -> Outcome<()> {
     let mut typed = load(&question.text)?;
     let mut document = Document::parse(&question.text)?;
     if !question.sets.is_empty() {
-        question.sets.iter().try_for_each(|set| document.apply(set, &typed.resolved))?;
+        document.apply(&question.sets)?;
         // The page does not have this text, so a line in it would mislead.
         typed = load(&document.text()).map_err(|error| error.within("--set"))?;
     }

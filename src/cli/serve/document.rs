@@ -1,7 +1,7 @@
 //! Changing values in a scenario's text, and leaving its comments and layout as they are.
 
 use poolsim::InputError;
-use serde_json::Value as Json;
+use poolsim_model::scenario::Source;
 use toml_edit::{DocumentMut, InlineTable, Item, Table, Value};
 
 pub struct Document(DocumentMut);
@@ -48,21 +48,16 @@ impl Document {
         Ok(())
     }
 
-    /// Does what `--set` does with `KEY=VALUE`. `resolved` is the scenario as it was read.
-    pub fn apply(&mut self, set: &str, resolved: &Json) -> Result<(), InputError> {
-        let (key, value) = set.split_once('=').ok_or_else(|| InputError::new("no `=` in --set"))?;
-        match key {
-            "duration" => _ = self.0.remove("requests"),
-            "requests" => _ = self.0.remove("duration"),
-            _ => {}
-        }
-        let mut path: Vec<String> = key.split('.').map(str::to_owned).collect();
-        if let [list, name, ..] = &mut path[..] {
-            let mut entries = resolved[&*list].as_array().into_iter().flatten();
-            if let Some(index) = entries.position(|entry| entry["name"] == **name) {
-                *name = index.to_string();
+    /// Does what `--set` does with each `KEY=VALUE`.
+    pub fn apply(&mut self, sets: &[String]) -> Result<(), InputError> {
+        for (path, value) in Source::locate(&self.text(), sets)? {
+            match &*path.join(".") {
+                "duration" => _ = self.0.remove("requests"),
+                "requests" => _ = self.0.remove("duration"),
+                _ => {}
             }
+            self.set(&path, value.parse().unwrap_or_else(|_| value.into()))?;
         }
-        self.set(&path, value.parse().unwrap_or_else(|_| value.into()))
+        Ok(())
     }
 }

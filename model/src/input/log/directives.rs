@@ -4,7 +4,9 @@
 //! `fpm_log.c` and gunicorn's `glogging.py`.
 
 use super::Server;
-use super::field::{Calendar, Edge, Field, Role, Shape, decimal_duration, parts, whole_duration};
+use super::field::{
+    Calendar, Detail, Edge, Field, Role, Shape, decimal_duration, parts, whole_duration,
+};
 use crate::input::InputError;
 use crate::input::text::quoted;
 use crate::time::{MICROSECOND, MILLISECOND, Nanos, SECOND};
@@ -19,6 +21,11 @@ pub(super) enum Piece {
 const COMMON_STAMP: &str = "%d/%b/%Y:%H:%M:%S %z";
 const TEXT: (Shape, Role) = (Shape::Text, Role::Nothing);
 const COUNT: (Shape, Role) = (Shape::whole(1), Role::Nothing);
+const STATUS: (Shape, Role) = (Shape::whole(1), Role::Detail(Detail::Status));
+
+const fn text(detail: Detail) -> (Shape, Role) {
+    (Shape::Text, Role::Detail(detail))
+}
 
 /// Splits a format string into its literal text and its fields.
 pub(super) fn pieces(server: Server, mut format: &str) -> Result<Vec<Piece>, InputError> {
@@ -74,8 +81,10 @@ impl<'a> Directive<'a, '_> {
             | "upstream_response_length"
             | "upstream_bytes_received"
             | "upstream_bytes_sent" => (Shape::Sum(1), Role::Nothing),
-            "status"
-            | "body_bytes_sent"
+            "request" | "request_uri" => text(Detail::Request),
+            "uri" | "document_uri" => text(Detail::Script),
+            "status" => STATUS,
+            "body_bytes_sent"
             | "bytes_sent"
             | "request_length"
             | "connection"
@@ -97,7 +106,13 @@ impl<'a> Directive<'a, '_> {
             ('T', "ms") => whole_duration(MILLISECOND),
             ('T', "" | "s") => whole_duration(SECOND),
             ('T', _) => return None,
-            ('s' | 'b' | 'B' | 'I' | 'O' | 'S' | 'k' | 'p', _) => COUNT,
+            ('r' | 'U', _) => text(Detail::Request),
+            ('s', _) => STATUS,
+            ('a' | 'h', _) => text(Detail::Client),
+            ('p', "remote") => (Shape::whole(1), Role::Detail(Detail::Port)),
+            ('k', _) => (Shape::whole(1), Role::Detail(Detail::Earlier)),
+            ('X', _) => text(Detail::Afterwards),
+            ('b' | 'B' | 'I' | 'O' | 'S' | 'p', _) => COUNT,
             ('^', _) => self.letter().and(self.letter()).and(Some(TEXT))?,
             // Modules add letters of their own.
             (letter, _) => letter.is_ascii_alphabetic().then_some(TEXT)?,
@@ -138,7 +153,9 @@ impl<'a> Directive<'a, '_> {
             }
             ('d', "micro" | "microseconds") => whole_duration(MICROSECOND),
             ('l' | 'M' | 'p' | 'P' | 's', _) => COUNT,
-            ('C' | 'e' | 'f' | 'm' | 'n' | 'o' | 'q' | 'Q' | 'r' | 'R' | 'u', _) => TEXT,
+            ('e', "request_uri") => text(Detail::Request),
+            ('r', _) => text(Detail::Script),
+            ('C' | 'e' | 'f' | 'm' | 'n' | 'o' | 'q' | 'Q' | 'R' | 'u', _) => TEXT,
             _ => return None,
         };
         self.field(field)
@@ -155,6 +172,7 @@ impl<'a> Directive<'a, '_> {
             "M" => whole_duration(MILLISECOND),
             "D" => whole_duration(MICROSECOND),
             "L" => (Shape::Decimal(SECOND), Role::Duration { step: MICROSECOND }),
+            "r" | "U" => text(Detail::Request),
             "b" if width.is_empty() => COUNT,
             _ => TEXT,
         };

@@ -2,18 +2,20 @@
 
 use std::io::Read;
 
-use super::LogFormat;
-use super::format::Line;
+use super::format::{Line, Reuse};
+use super::{LogFormat, LogOptions, local};
 use crate::input::InputError;
 use crate::input::error::out_of_memory;
 use crate::input::file::too_many_lines;
 use crate::input::lines::{BUFFER_BYTES, Lines, failure};
+use crate::input::route::Routes;
 use crate::input::text::quoted_up_to;
 use crate::limits;
+use crate::recovery::Unanswered;
 use crate::time::{MICROSECOND, Nanos};
 use crate::units::format_count;
 
-/// One request, in 16 bytes.
+/// One request, in 24 bytes.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Entry {
     /// Its stamp, and later its arrival. Counted from ten years before 1970, so that any
@@ -21,6 +23,11 @@ pub(super) struct Entry {
     pub time: Nanos,
     whole: Span,
     work: Span,
+    /// As in [`Line`].
+    pub client: u32,
+    pub reuse: Reuse,
+    pub route: u16,
+    pub unanswered: Option<Unanswered>,
 }
 
 /// A duration in 32 bits: microseconds up to 35 minutes, and whole seconds from there on.
@@ -32,6 +39,7 @@ struct Span(u32);
 pub(super) struct Entries {
     pub list: Vec<Entry>,
     pub tally: Tally,
+    routes: Routes,
 }
 
 /// What became of the lines.
@@ -39,8 +47,10 @@ pub(super) struct Entries {
 pub(super) struct Tally {
     /// Whether the work is the time upstream.
     pub is_upstream: bool,
-    /// Requests that were left out because nginx answered them itself.
+    /// Requests that were left out because the proxy answered them itself.
     pub local: u64,
+    /// Those that were left out because their connections became WebSockets or the like.
+    pub upgraded: u64,
     pub unreadable: u64,
     /// The number and the start of the first unreadable line.
     pub first_unreadable: Option<(u64, Vec<u8>)>,
@@ -76,16 +86,18 @@ impl Span {
     }
 }
 
-/// Reads every line. With `upstream`, the time upstream counts where the log has any.
+/// Reads every line, and keeps the requests that reached the pool.
 pub(super) fn read(
     file: &str,
     reader: impl Read,
-    format: &mut LogFormat,
-    upstream: bool,
+    options: &mut LogOptions,
 ) -> Result<Entries, InputError> {
+    let (is_proxy, filters) = (options.is_proxy(), options.is_proxy() && options.upstream);
+    let format: &mut LogFormat = &mut options.format;
     // A format with no other duration leaves no choice.
-    let upstream = upstream || format.meaning().duration.is_none();
-    let mut entries = Entries { list: Vec::new(), tally: Tally::default() };
+    let upstream = options.upstream || format.meaning().duration.is_none();
+    let mut entries =
+        Entries { list: Vec::new(), tally: Tally::default(), routes: Routes::default() };
     let (mut number, mut explanation) = (0, String::new());
     // A number that ends the line has nothing after it to show that it is whole. In a last line
     // with no end, it counts as cut if it is shorter than in all of a hundred lines or more.
@@ -101,7 +113,10 @@ pub(super) fn read(
             Some(line) => {
                 fewest_digits = fewest_digits.min(digits).or(fewest_digits).or(digits);
                 entries.list.try_reserve(1).map_err(out_of_memory)?;
-                entries.push(line, upstream);
+                match line.status {
+                    Some(101) if filters => entries.tally.upgraded += 1,
+                    _ => entries.push(line, upstream, is_proxy),
+                }
                 return Ok(Seen::Request);
             }
             None if line.trim_ascii().is_empty() => {}
@@ -135,13 +150,25 @@ pub(super) fn read(
         _ if readable == 0 => Err(InputError::new("the log has no requests")
             .remedy("if it has just been rotated, take the one before")
             .within(file)),
-        _ => Ok(entries),
+        _ if entries.list.is_empty() => {
+            Err(InputError::new("the log has only upgraded connections")
+                .remedy("take the log of the requests that the pool serves")
+                .within(file))
+        }
+        _ => {
+            if filters && !entries.tally.is_upstream {
+                let is_fine = format.has_durations() && !format.meaning().has_coarse_durations();
+                entries.tally.local =
+                    local::remove(&mut entries.list, &entries.routes.contents, is_fine);
+            }
+            Ok(entries)
+        }
     }
 }
 
 impl Entries {
     #[inline]
-    fn push(&mut self, line: Line, use_upstream: bool) {
+    fn push(&mut self, line: Line<'_>, use_upstream: bool, is_proxy: bool) {
         let tally = &mut self.tally;
         let work = match line.upstream.filter(|_| use_upstream) {
             Some(upstream) => {
@@ -155,11 +182,20 @@ impl Entries {
             None => line.duration.unwrap_or(0),
         };
         let (whole, work) = (Span::new(line.duration.unwrap_or(work)), Span::new(work));
-        self.list.push(Entry { time: line.stamp + limits::DURATION, whole, work });
+        let unanswered = match line.status.filter(|_| is_proxy) {
+            // nginx's own code for a client that left, and the proxy's timeout.
+            Some(499 | 504) => Some(Unanswered::Abandoned),
+            Some(502) => Some(Unanswered::Refused),
+            _ => None,
+        };
+        let Line { client, reuse, .. } = line;
+        let route = line.request.map_or(0, |request| self.routes.number(request));
+        let time = line.stamp + limits::DURATION;
+        self.list.push(Entry { time, whole, work, client, reuse, route, unanswered });
     }
 
     fn readable(&self) -> u64 {
-        self.list.len() as u64 + self.tally.local
+        self.list.len() as u64 + self.tally.local + self.tally.upgraded
     }
 
     /// Whether so much is unreadable that the rest of the file is not worth reading.

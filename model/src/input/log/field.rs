@@ -50,6 +50,33 @@ pub(super) enum Role {
     },
     /// How long it took behind nginx.
     Upstream,
+    /// Something about it other than its time.
+    Detail(Detail),
+}
+
+/// What tells requests apart. Of two fields for one purpose, the earlier here is the better.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Detail {
+    /// Its path as it was sent, or its whole request line.
+    Request,
+    /// Its path after rewrites, which may be the same script for every page.
+    Script,
+    Status,
+    /// The client's address.
+    Client,
+    /// The client's port, which tells its connections apart.
+    Port,
+    /// How many requests came before it on its connection.
+    Earlier,
+    /// Apache's `%X`: `-` if the connection was closed after the answer.
+    Afterwards,
+}
+
+impl Role {
+    /// Whether it is a stamp or a duration.
+    pub fn is_time(self) -> bool {
+        !matches!(self, Self::Nothing | Self::Detail(_))
+    }
 }
 
 /// The moment of a request that a stamp marks.

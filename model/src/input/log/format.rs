@@ -1,9 +1,10 @@
 //! A log's format, and which of its fields give a request's time and duration.
 
-use super::field::{Edge, Role, parts};
+use super::field::{Detail, Edge, Role, parts};
 use super::pattern::{Mismatch, Pattern};
 use super::{Server, directives, pasted};
 use crate::input::InputError;
+use crate::input::route::hash;
 use crate::limits;
 use crate::time::{Nanos, SECOND};
 use crate::units::format_bytes;
@@ -23,6 +24,10 @@ pub(super) struct Meaning {
     pub stamp: Clock,
     pub duration: Option<Elapsed>,
     pub upstream: Option<usize>,
+    request: Option<usize>,
+    status: Option<usize>,
+    /// Only in Apache's log: the client, its port, `%k` and `%X`.
+    connection: [Option<usize>; 4],
 }
 
 /// The fields that add up to one instant.
@@ -46,11 +51,27 @@ pub(super) enum Elapsed {
 }
 
 /// What one line says.
-pub(super) struct Line {
+pub(super) struct Line<'a> {
     /// Since 1970.
     pub stamp: Nanos,
     pub duration: Option<Nanos>,
     pub upstream: Option<Nanos>,
+    /// Its path or its request line.
+    pub request: Option<&'a [u8]>,
+    pub status: Option<i64>,
+    /// A hash of who sent it, or 0 if that is not logged.
+    pub client: u32,
+    pub reuse: Reuse,
+}
+
+/// What a line says of its connection.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reuse {
+    Possible,
+    /// It is the first request on it.
+    Opens,
+    /// It was closed after the answer.
+    Never,
 }
 
 impl LogFormat {
@@ -98,7 +119,7 @@ impl LogFormat {
 
     /// `None` if the line does not fit the format.
     #[inline]
-    pub(super) fn read(&mut self, line: &[u8]) -> Option<Line> {
+    pub(super) fn read<'a>(&mut self, line: &'a [u8]) -> Option<Line<'a>> {
         let fitting = self.readings.iter_mut().position(|(it, _)| it.read(line).is_ok())?;
         if fitting > 0 {
             self.readings.swap(0, fitting);
@@ -111,10 +132,31 @@ impl LogFormat {
             Some(Elapsed::Until(end)) => Some(end.instant(pattern)?.checked_sub(stamp)?),
         };
         let upstream = meaning.upstream.and_then(|index| Some(pattern.value(index)? as Nanos));
-        (duration.max(upstream) <= Some(limits::DURATION)).then_some(Line {
+        if duration.max(upstream) > Some(limits::DURATION) {
+            return None;
+        }
+        let text = |index: Option<usize>| index.map(|index| pattern.text(index, line));
+        let number = |index: Option<usize>| pattern.value(index?);
+        let (request, [address, port, earlier, afterwards]) =
+            (text(meaning.request), meaning.connection);
+        let client = text(address).map_or(0, |address| {
+            (hash(number(port).unwrap_or(0) as u64, address) >> 16) as u32 | 1
+        });
+        // HTTP/1.0 closes unless it asks not to, which proxies and most tools never do.
+        let reuse = match text(afterwards) {
+            Some(b"-" | b"X") => Reuse::Never,
+            None if request.is_some_and(|it| it.ends_with(b" HTTP/1.0")) => Reuse::Never,
+            _ if number(earlier) == Some(0) => Reuse::Opens,
+            _ => Reuse::Possible,
+        };
+        Some(Line {
             stamp,
             duration,
             upstream,
+            request,
+            status: number(meaning.status),
+            client,
+            reuse,
         })
     }
 
@@ -180,7 +222,16 @@ impl Meaning {
             },
             [start, end] => start.or(end)?,
         };
-        Some(Self { stamp, duration, upstream: roles.iter().position(|it| *it == Role::Upstream) })
+        let find = |detail| roles.iter().position(|it| *it == Role::Detail(detail));
+        Some(Self {
+            stamp,
+            duration,
+            upstream: roles.iter().position(|it| *it == Role::Upstream),
+            request: find(Detail::Request).or(find(Detail::Script)),
+            status: find(Detail::Status),
+            connection: [Detail::Client, Detail::Port, Detail::Earlier, Detail::Afterwards]
+                .map(find),
+        })
     }
 
     /// Whether the durations are cut to whole seconds.

@@ -52,11 +52,10 @@ pub struct DurationFigures {
 
 impl DurationFigures {
     /// The figures of `durations`, which are not empty. Percentiles are by nearest rank.
-    pub fn of(durations: &[Nanos]) -> Self {
-        let mut copy = durations.to_vec();
-        let [median, p99] = [50, 99].map(|percent| {
-            *copy.select_nth_unstable((durations.len() * percent).div_ceil(100) - 1).1
-        });
+    pub fn of(mut durations: Vec<Nanos>) -> Self {
+        let count = durations.len();
+        let [median, p99] = [50, 99]
+            .map(|percent| *durations.select_nth_unstable((count * percent).div_ceil(100) - 1).1);
         let total: u128 = durations.iter().map(|&duration| u128::from(duration)).sum();
         Self { median, mean: (total / durations.len() as u128) as Nanos, p99 }
     }
@@ -66,7 +65,7 @@ impl DurationFigures {
 #[derive(Debug, Clone)]
 pub struct Crowding {
     /// For each request.
-    pub(super) found: Vec<u32>,
+    found: Vec<u32>,
     /// How many requests found none, one, and so on.
     counts: Vec<u32>,
 }
@@ -89,6 +88,16 @@ impl Crowding {
             others as u32
         });
         Self { found: found.collect(), counts }
+    }
+
+    pub(crate) fn found(&self) -> &[u32] {
+        &self.found
+    }
+
+    /// Of the requests from number `first` on, the share that found at least `others`.
+    pub(crate) fn share_from(&self, first: usize, others: u32) -> f64 {
+        let found = &self.found[first..];
+        found.iter().filter(|&&found| found >= others).count() as f64 / found.len() as f64
     }
 
     /// The fewest workers of which one would be free for this `share` of the requests, if no

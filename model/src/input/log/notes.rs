@@ -1,25 +1,32 @@
 //! What the user should know about a log before trusting its replay.
 
-use std::ops::Range;
-
 use super::field::Edge;
-use super::{DurationFigures, Durations, Log, Server};
+use super::{DurationFigures, Log, Server};
 use crate::input::text::quoted_up_to;
+use crate::results::Coverage;
 use crate::time::{Nanos, SECOND, seconds};
-use crate::units::{format_count, format_counted, format_duration, format_number};
+use crate::units::{format_counted, format_duration, format_number};
 
-/// The notes for a replay of `rows`, which are not empty.
-pub(super) fn on(log: &Log, rows: Range<usize>, chosen: Durations) -> Vec<String> {
-    let arrivals = &log.arrivals[rows.clone()];
-    let durations = log.durations().filter(|_| chosen != Durations::Ignore).map(|all| &all[rows]);
+/// The notes for a replay of `arrivals`, which are not empty, and whose stamps were spread within
+/// `tick`. `durations` are theirs, if the work is taken from them.
+pub(super) fn on(
+    log: &Log,
+    arrivals: &[Nanos],
+    durations: Option<&[Nanos]>,
+    tick: Option<Nanos>,
+) -> Vec<String> {
+    let is_coarse = durations.is_some() && log.meaning.has_coarse_durations();
     let notes = [
         Some(summary(log, arrivals, durations)),
         unreadable(log),
-        upstream(log),
+        never_served(log),
         silences(arrivals),
-        stamps(log),
-        missing_wait(log),
-        durations.and_then(|_| work(log, chosen)),
+        stamps(log, tick),
+        missing_wait(log).filter(|_| durations.is_none()),
+        is_coarse.then(|| {
+            let field = log.server.duration_field();
+            format!("The durations are cut to whole seconds, so the work is too low: log {field} instead.")
+        }),
     ];
     notes.into_iter().flatten().collect()
 }
@@ -29,14 +36,14 @@ fn summary(log: &Log, arrivals: &[Nanos], durations: Option<&[Nanos]>) -> String
     let span = arrivals[arrivals.len() - 1] - arrivals[0];
     let requests = format_counted(arrivals.len() as u64, "request");
     let size = format!("The log gives {requests} over {}.", format_duration(span));
-    match durations.map(DurationFigures::of) {
+    match durations.map(|all| DurationFigures::of(all.to_vec())) {
         Some(DurationFigures { median, mean, .. }) => format!(
             "{size} Their median duration is {}, and the durations imply {} in progress on \
              average. The log takes the place of `cpu` and `io` in [work].",
             format_duration(median),
             format_number(seconds(mean) * arrivals.len() as f64 / seconds(span + mean).max(1e-9))
         ),
-        None if log.durations.is_some() => format!("{size} Their work comes from [work]."),
+        None if log.has_durations => format!("{size} Their work comes from [work]."),
         None => format!(
             "{size} It has no durations, so their work comes from [work]. To get them, log {}.",
             log.server.duration_field()
@@ -65,17 +72,24 @@ fn masked(line: &[u8]) -> Vec<u8> {
     line.chunk_by(|a, b| !is_kept(a) && !is_kept(b)).map(mask).collect()
 }
 
-fn upstream(log: &Log) -> Option<String> {
-    (log.tally.local > 0).then(|| {
-        let mut note = format!(
-            "Left out as never reaching the pool: {} with no `$upstream_response_time`.",
-            format_counted(log.tally.local, "request")
-        );
-        if log.meaning.duration.is_some() {
-            note += " Set `upstream = false` to keep them.";
+fn never_served(log: &Log) -> Option<String> {
+    let local = format_counted(log.tally.local, "request");
+    let kinds = [
+        (log.tally.local > 0).then(|| match log.tally.is_upstream {
+            true => format!("{local} with no `$upstream_response_time`"),
+            false => format!("{local} for static files, or answered in no time"),
+        }),
+        (log.tally.upgraded > 0).then(|| format_counted(log.tally.upgraded, "upgraded connection")),
+    ];
+    let kinds = Vec::from_iter(kinds.into_iter().flatten()).join(", and ");
+    let remedy = match log.server {
+        Server::Nginx if !log.tally.is_upstream => {
+            " To tell for certain, log `$upstream_response_time`. `upstream = false` keeps them."
         }
-        note
-    })
+        _ if log.tally.is_upstream && log.meaning.duration.is_none() => "",
+        _ => " `upstream = false` keeps them.",
+    };
+    (!kinds.is_empty()).then(|| format!("Left out as never reaching the pool: {kinds}.{remedy}"))
 }
 
 /// Long silences between stretches of steady traffic suggest that lines are missing.
@@ -96,10 +110,10 @@ fn silences(arrivals: &[Nanos]) -> Option<String> {
     })
 }
 
-fn stamps(log: &Log) -> Option<String> {
+fn stamps(log: &Log, tick: Option<Nanos>) -> Option<String> {
     let stamp = &log.meaning.stamp;
     let mut sentences = Vec::new();
-    if let Some(tick) = log.tick {
+    if let Some(tick) = tick {
         sentences.push(format!(
             "The stamps have a resolution of {}, so each is spread at random within its tick, by \
              the seed and alike in every replication. That smooths out shorter bursts, and \
@@ -113,7 +127,7 @@ fn stamps(log: &Log) -> Option<String> {
             Server::PhpFpm | Server::Gunicorn => {}
         }
     }
-    if stamp.edge == Edge::End && log.durations.is_none() {
+    if stamp.edge == Edge::End && !log.has_durations {
         sentences.push("The stamps mark the ends of requests, which stand in for arrivals.".into());
     }
     if !stamp.has_zone {
@@ -122,53 +136,14 @@ fn stamps(log: &Log) -> Option<String> {
     (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
+/// Where the log has durations, the finding says this.
 fn missing_wait(log: &Log) -> Option<String> {
-    let who = match log.server {
-        Server::Nginx => return None,
-        Server::Apache => "Apache starts",
-        Server::PhpFpm => "PHP-FPM starts",
-        Server::Gunicorn => "Gunicorn starts",
-    };
-    Some(format!(
-        "{who} the clock once one of its workers has the request, so the wait in its backlog is \
-         missing, and a burst that filled its pool looks flatter than it was. If a proxy stands \
-         in front, prefer the proxy's log."
-    ))
-}
-
-fn work(log: &Log, chosen: Durations) -> Option<String> {
-    let quiet = log.quiet.as_ref()?;
-    let comparison = format!(
-        "The {} that found fewer than {} in progress took {} on average, against {} for all.",
-        format_counted(quiet.durations.len() as u64, "request"),
-        format_count(quiet.below.into()),
-        format_duration(quiet.mean as Nanos),
-        format_duration(quiet.overall_mean as Nanos)
-    );
-    let included = match log.server {
-        Server::Nginx if log.tally.is_upstream => {
-            Some("`$upstream_response_time` includes queueing upstream.")
-        }
-        Server::Nginx => Some("`$request_time` includes queueing upstream and slow clients."),
-        Server::Apache => Some("Apache's durations include slow clients, and queueing upstream."),
-        Server::PhpFpm | Server::Gunicorn => None,
-    };
-    let mut sentences: Vec<&str> = included.into_iter().collect();
-    match chosen {
-        Durations::Quiet => sentences.extend([&comparison, "Work is drawn from the former."]),
-        _ if log.shows_queueing() => sentences.extend([
-            &comparison,
-            "A replay would count that wait twice: set `durations = \"quiet\"`.",
-        ]),
-        _ if included.is_some() => {
-            sentences.push("`durations = \"quiet\"` fits the work from the quiet periods.");
-        }
-        _ => {}
-    }
-    let coarse = format!(
-        "The durations are cut to whole seconds, so the work is too low: log {} instead.",
-        log.server.duration_field()
-    );
-    sentences.extend(log.meaning.has_coarse_durations().then_some(&*coarse));
-    (!sentences.is_empty()).then(|| sentences.join(" "))
+    (log.coverage == Coverage::Work).then(|| {
+        format!(
+            "The clock of {} starts once one of its workers has the request, so the wait in its \
+             backlog is missing, and a burst that filled its pool looks flatter than it was. If a \
+             proxy stands in front, prefer the proxy's log.",
+            log.server.name()
+        )
+    })
 }

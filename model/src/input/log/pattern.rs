@@ -1,7 +1,7 @@
 //! Matching a line against a format.
 
 use super::directives::Piece;
-use super::field::{ABSENT, Field, Role, Shape};
+use super::field::{ABSENT, Detail, Field, Role, Shape};
 use crate::input::InputError;
 use crate::input::text::quoted;
 
@@ -19,6 +19,8 @@ struct Step {
     then: Vec<u8>,
     /// What the field held in the last line.
     value: i64,
+    /// How much of that line was left after it and `then`.
+    left: usize,
 }
 
 /// The furthest that a line agreed with a pattern.
@@ -38,15 +40,19 @@ impl Pattern {
                 (Piece::Literal(text), None) => opening.extend(text.bytes()),
                 (Piece::Literal(text), Some(last)) => last.then.extend(text.bytes()),
                 (Piece::Field(field), Some(last)) if last.is_open_text() => {
-                    if field.role != Role::Nothing {
+                    if field.role.is_time() {
                         let [text, number] = [&last.field.name, &field.name].map(quoted);
                         return Err(InputError::new(format!("nothing parts {text} from {number}"))
                             .remedy("have the server write a space between them"));
                     }
                     last.field.name += &field.name;
+                    // As in `$host$request_uri`.
+                    if field.role == Role::Detail(Detail::Request) {
+                        last.field.role = field.role;
+                    }
                 }
                 (Piece::Field(field), _) => {
-                    steps.push(Step { field, then: Vec::new(), value: ABSENT });
+                    steps.push(Step { field, then: Vec::new(), value: ABSENT, left: 0 });
                 }
             }
         }
@@ -60,7 +66,7 @@ impl Pattern {
     pub fn ends_in_time(&self) -> bool {
         self.steps.last().is_some_and(|Step { field, then, .. }| {
             let is_number = !matches!(field.shape, Shape::Calendar(_));
-            then.is_empty() && is_number && field.role != Role::Nothing
+            then.is_empty() && is_number && field.role.is_time()
         })
     }
 
@@ -68,6 +74,14 @@ impl Pattern {
     #[inline]
     pub fn value(&self, index: usize) -> Option<i64> {
         Some(self.steps[index].value).filter(|&value| value != ABSENT)
+    }
+
+    /// The text of field number `index` in `line`, which was last matched.
+    #[inline]
+    pub fn text<'a>(&self, index: usize, line: &'a [u8]) -> &'a [u8] {
+        let before = index.checked_sub(1).map(|before| line.len() - self.steps[before].left);
+        let Step { left, then, .. } = &self.steps[index];
+        &line[before.unwrap_or(self.opening.len())..line.len() - left - then.len()]
     }
 
     /// Reads the values of `line`.
@@ -98,7 +112,10 @@ impl Pattern {
                 }),
             };
             (index, rest) = match after {
-                Some(after) => (index + 1, after),
+                Some(after) => {
+                    self.steps[index].left = after.len();
+                    (index + 1, after)
+                }
                 None => {
                     if index >= furthest.fields {
                         furthest = Mismatch { fields: index + 1, offset: line.len() - rest.len() };

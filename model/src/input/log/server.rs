@@ -44,11 +44,6 @@ impl Server {
         }
     }
 
-    /// Whether its clock may run while a request waits for the pool behind it.
-    pub(super) fn may_be_proxy(self) -> bool {
-        matches!(self, Self::Nginx | Self::Apache)
-    }
-
     /// The character that starts a field.
     pub(super) fn marker(self) -> char {
         if self == Self::Nginx { '$' } else { '%' }

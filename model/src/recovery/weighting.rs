@@ -1,0 +1,117 @@
+//! The waits in a pool whose replays differ, as they do with the moment of a server's tick.
+//!
+//! A log does not tell that moment, and it drifts. So the pool is replayed many times, and for each
+//! stretch of queueing a replay counts by how likely it makes the work: the right one leaves each
+//! route with the work that it has at other times.
+
+use std::ops::Range;
+
+use super::Estimate;
+use super::density::Density;
+use super::replay::{Replayer, Waits};
+use crate::time::{Nanos, SECOND};
+
+/// The fewest and the most replays,
+const REPLAYS: (usize, usize) = (8, 128);
+/// which have about this many requests between them,
+const REQUESTS: usize = 40_000_000;
+/// and stop once they hold this many waits, of 8 bytes each.
+const MOST_WAITS: usize = 24_000_000;
+/// A stretch ends once nobody has waited for this long,
+const PAUSE: Nanos = SECOND;
+/// or once a tick may have drifted by a few hundredths of its period.
+const LONGEST_STRETCH: Nanos = 30 * SECOND;
+/// The densities come first from the requests that never waited, and then from all, in turns.
+const ROUNDS: usize = 3;
+
+/// The work under the stated pool.
+pub(super) fn estimate(replayer: &Replayer<'_>) -> Estimate {
+    let (timings, stated) = (replayer.timings, replayer.stated());
+    let rows = timings.latencies.len();
+    if !stated.is_random() {
+        return replayer.estimate(&replayer.waits(stated, 0));
+    }
+    let (mut replays, mut held) = (Vec::new(), 0);
+    while replays.len() < (REQUESTS / rows).clamp(REPLAYS.0, REPLAYS.1) && held < MOST_WAITS {
+        let waits = replayer.waits(stated, replays.len() as u32);
+        held += waits.len();
+        replays.push(waits);
+    }
+    let mut longest = vec![0f32; rows];
+    for &(row, wait) in replays.iter().flatten() {
+        longest[row as usize] = longest[row as usize].max(wait);
+    }
+    let stretches = stretches(replayer.arrivals, &longest);
+
+    let (mut work, mut likeliest) = (timings.latencies.clone(), Waits::new());
+    for round in 0..ROUNDS {
+        let known = (0..rows).filter(|&row| round > 0 || longest[row] == 0.0);
+        let known = known.filter(|&row| timings.is_answered(row));
+        let density = Density::fit(timings, known.map(|row| (timings.routes[row], work[row])));
+        likeliest.clear();
+        for rows in &stretches {
+            let parts = Vec::from_iter(replays.iter().map(|waits| within(waits, rows)));
+            likeliest.extend(weigh(replayer, &density, &parts, rows.clone(), &mut work));
+        }
+    }
+    Estimate { work, is_possible: replayer.is_possible(&likeliest) }
+}
+
+/// Sets the work of `rows` to the weighted mean over `replays`, and returns the likeliest of them.
+fn weigh<'a>(
+    replayer: &Replayer<'_>,
+    density: &Density,
+    replays: &[&'a [(u32, f32)]],
+    rows: Range<usize>,
+    work: &mut [Nanos],
+) -> &'a [(u32, f32)] {
+    /// A replay with less of the weight changes nothing.
+    const NEGLIGIBLE: f64 = 1e-4;
+    let timings = replayer.timings;
+    let ln = |row: usize, wait: f32| match timings.is_answered(row) {
+        true => density.ln(timings.routes[row], timings.latencies[row] as f64 - f64::from(wait)),
+        false => 0.0,
+    };
+    let without_wait = Vec::from_iter(rows.clone().map(|row| ln(row, 0.0)));
+    let gain = |&(row, wait): &(u32, f32)| {
+        ln(row as usize, wait) - without_wait[row as usize - rows.start]
+    };
+    let scores = Vec::from_iter(replays.iter().map(|waits| waits.iter().map(gain).sum::<f64>()));
+    let best = (0..scores.len()).max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0);
+    let weights = scores.iter().map(|score| (score - scores[best]).exp());
+    let total: f64 = weights.clone().sum();
+
+    work[rows.clone()].copy_from_slice(&timings.latencies[rows]);
+    for (waits, weight) in replays.iter().zip(weights).filter(|it| it.1 > NEGLIGIBLE) {
+        for &(row, wait) in *waits {
+            let wait = f64::from(wait).min(timings.latencies[row as usize] as f64);
+            work[row as usize] =
+                work[row as usize].saturating_sub((weight / total * wait) as Nanos);
+        }
+    }
+    replays[best]
+}
+
+/// The ranges of rows in which some replay has a queue. `longest` is each row's longest wait.
+fn stretches(arrivals: &[Nanos], longest: &[f32]) -> Vec<Range<usize>> {
+    let (mut stretches, mut queued_until) = (Vec::<Range<usize>>::new(), 0);
+    for (row, (&arrival, &wait)) in arrivals.iter().zip(longest).enumerate() {
+        match stretches.last_mut() {
+            _ if wait == 0.0 => continue,
+            Some(last)
+                if arrival <= queued_until + PAUSE
+                    && arrival <= arrivals[last.start] + LONGEST_STRETCH =>
+            {
+                last.end = row + 1;
+            }
+            _ => stretches.push(row..row + 1),
+        }
+        queued_until = queued_until.max(arrival + wait as Nanos);
+    }
+    stretches
+}
+
+fn within<'a>(waits: &'a Waits, rows: &Range<usize>) -> &'a [(u32, f32)] {
+    let from = |first: usize| waits.partition_point(|&(row, _)| (row as usize) < first);
+    &waits[from(rows.start)..from(rows.end)]
+}

@@ -1,0 +1,202 @@
+//! What the finding says of work that was taken from a log.
+
+use poolsim_model::Results;
+use poolsim_model::results::{Coverage, LogCheck, LogEvidence};
+use poolsim_model::units::{format_count, format_number, format_seconds};
+
+use crate::entry::display_name;
+use crate::quantity::Quantity;
+
+const FIGURES: [&str; 3] = ["mean latency", "median latency", "p99"];
+/// A pool that is full for a smaller share of its requests hardly shows it in p99.
+const LEAST_FULL_SHARE: f64 = 0.01;
+
+/// `finding`, opened by what puts all of it in doubt, and followed by what only qualifies it.
+pub fn around(results: &Results, mut finding: Vec<String>) -> Vec<String> {
+    let Some(check) = &results.log_check else { return finding };
+    let source = if results.scenario["arrivals"]["kind"] == "trace" { "trace" } else { "log" };
+    let name = check.served_by.as_deref().map(display_name);
+    let words = Words { check, evidence: &check.evidence, source, name };
+    let (doubts, remarks) = words.sentences();
+    finding.splice(..0, doubts);
+    finding.extend(remarks);
+    finding
+}
+
+struct Words<'a> {
+    check: &'a LogCheck,
+    evidence: &'a LogEvidence,
+    /// "log" or "trace".
+    source: &'a str,
+    /// The pool that served it.
+    name: Option<String>,
+}
+
+impl Words<'_> {
+    /// Those that go first, and those that go last.
+    fn sentences(&self) -> (Vec<String>, Vec<String>) {
+        let (mut doubts, mut remarks) = (Vec::new(), Vec::new());
+        let omits_wait = self.evidence.durations_cover == Coverage::Work;
+        match &self.name {
+            None if omits_wait => doubts.extend(self.slowdown()),
+            None if self.evidence.slowdown.is_some() => doubts.push(self.upper_bound()),
+            None => remarks.push(self.upper_bound()),
+            Some(name) => {
+                let gap = self.check.widest_gap().filter(|gap| gap.1.abs() > LogCheck::TOLERANCE);
+                let faults =
+                    [self.wrong_size(name).or_else(|| self.slowdown()), self.full_pool(name)];
+                let faults = Vec::from_iter(faults.into_iter().flatten());
+                match gap {
+                    Some(gap) => doubts.extend(self.mismatch(name, gap, !faults.is_empty())),
+                    None if faults.is_empty() => remarks.extend(self.agreement(name)),
+                    None => {}
+                }
+                doubts.extend(faults);
+                remarks.extend(self.rough_waits().filter(|_| !omits_wait));
+            }
+        }
+        if omits_wait && !self.is_full() {
+            remarks.push(
+                "This log leaves out the wait for a worker, so its bursts can look flatter than they \
+                 were: prefer the log of a proxy in front of the pool."
+                    .to_owned(),
+            );
+        }
+        (doubts, remarks)
+    }
+
+    fn upper_bound(&self) -> String {
+        let source = self.source;
+        let extent = self.evidence.slowdown.map_or(String::new(), |slowdown| {
+            let times = format_number(slowdown);
+            format!(" They are probably far too high: requests took {times} times as long in busy periods as in quiet ones.")
+        });
+        let hint = self.evidence.likely_workers.map_or(String::new(), |size| {
+            format!(" The {source} fits a fixed pool of {}.", format_count(size.into()))
+        });
+        let or_new = match source {
+            "log" => ", or give `poolsim new` its `--config FILE` or `--workers N`",
+            _ => "",
+        };
+        format!(
+            "These figures are an upper bound, because the work is each request's whole logged \
+             duration, with any wait for a worker.{extent} To take that wait off, name the pool that \
+             served the {source} in `served_by` under [arrivals]{or_new}.{hint}"
+        )
+    }
+
+    /// `is_explained` if the next sentences name a cause that the log itself shows.
+    fn mismatch(
+        &self,
+        name: &str,
+        (figure, gap): (usize, f64),
+        is_explained: bool,
+    ) -> Option<String> {
+        let Self { check, evidence, source, .. } = self;
+        let [simulated, logged] =
+            [check.simulated?, check.logged?].map(|it| format_seconds(it.all()[figure]));
+        let (figure, gap_text) = (FIGURES[figure], format!("{:+.0}%", 100.0 * gap));
+        let figures =
+            format!("its {figure} is {simulated}, and the {source} shows {logged} ({gap_text})");
+        if check.is_within_chance && !is_explained {
+            return Some(format!(
+                "The simulation of {name} differs from its {source}: {figures}. The likely cause is \
+                 the moment in each second at which the server looks at its pool: the {source} had \
+                 one, the simulation averages over many, and single replications differ this much."
+            ));
+        }
+        let opening = format!(
+            "Do not rely on these figures: the simulation of {name} does not match its {source}. \
+             In the simulation {figures}."
+        );
+        let causes = [
+            (
+                gap > 0.0,
+                "limits in the scenario that the server did not have, under [machine], [workers] or [queue]",
+            ),
+            (gap < 0.0, "something else that held requests up, such as the CPUs or a database"),
+            (true, "pool settings other than those that were in force"),
+            (
+                evidence.durations_cover == Coverage::Work,
+                "a log that leaves out the wait for a worker",
+            ),
+            (evidence.resolution_s.is_some(), "times that are rounded in the log"),
+        ];
+        let causes = Vec::from_iter(causes.into_iter().filter(|it| it.0).map(|it| it.1));
+        Some(match is_explained {
+            true => opening,
+            false => format!("{opening} Likely causes: {}.", causes.join("; ")),
+        })
+    }
+
+    fn wrong_size(&self, name: &str) -> Option<String> {
+        let source = self.source;
+        if let Some(least) = self.evidence.least_workers {
+            let others = match self.evidence.durations_cover {
+                Coverage::Client => {
+                    "the log holds requests that it did not serve, or the durations include slow \
+                     clients (log `$upstream_response_time` to rule both out)"
+                        .to_owned()
+                }
+                _ => format!("or the {source} holds requests that it did not serve"),
+            };
+            let least = format_count(least.into());
+            return Some(format!(
+                "{name} cannot have served this {source}: some requests end before it would have started \
+                 them. Either the pool was larger, {others}. The work assumes a fixed pool of {least}, \
+                 the smallest that fits."
+            ));
+        }
+        let size = format_count(self.evidence.likely_workers?.into());
+        Some(format!(
+            "The work may be too high: the {source} fits a fixed pool of {size} better than it fits {name}. \
+             Check that {name} has the settings that were in force, and that nothing else lets only {size} \
+             requests run at once."
+        ))
+    }
+
+    fn slowdown(&self) -> Option<String> {
+        let times = format_number(self.evidence.slowdown?);
+        let smaller = match self.evidence.durations_cover {
+            Coverage::Work => "",
+            _ => ", or the pool was smaller than stated",
+        };
+        Some(format!(
+            "More workers may help less than these figures say: beyond any wait for a worker, requests \
+             took {times} times as long in busy periods as in quiet ones. Unless bursts bring heavier \
+             requests, they competed for the CPUs or a database{smaller}."
+        ))
+    }
+
+    fn is_full(&self) -> bool {
+        self.evidence.full_share.is_some_and(|share| share >= LEAST_FULL_SHARE)
+    }
+
+    fn full_pool(&self, name: &str) -> Option<String> {
+        let share = Quantity::Share.format(self.evidence.full_share.filter(|_| self.is_full())?);
+        Some(format!(
+            "The real latency was probably higher than any shown here: {share} of the requests took the last \
+             worker of {name}, and this log leaves out the wait for one. Use the log of a proxy in front \
+             of the pool."
+        ))
+    }
+
+    fn agreement(&self, name: &str) -> Option<String> {
+        let [[mean, _, p99], [logged_mean, _, logged_p99]] =
+            [self.check.simulated?, self.check.logged?].map(|it| it.all().map(format_seconds));
+        Some(format!(
+            "As it was recorded, {name} matches its {}: a mean of {mean} against {logged_mean}, and a p99 of \
+             {p99} against {logged_p99}.",
+            self.source
+        ))
+    }
+
+    fn rough_waits(&self) -> Option<String> {
+        let step = format_seconds(self.evidence.resolution_s?);
+        Some(format!(
+            "The {}'s times are rounded to {step}, so the waits that were taken off are rough, and so are \
+             the figures of other pools. Record times in milliseconds to be sure.",
+            self.source
+        ))
+    }
+}

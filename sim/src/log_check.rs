@@ -1,0 +1,88 @@
+//! The simulation of the pool that served a log, beside that log.
+
+use std::sync::Arc;
+
+use poolsim_model::calibration::Calibration;
+use poolsim_model::results::{Backend, Estimate, Latencies, LogCheck, Row};
+use poolsim_model::workload::Arrivals;
+use poolsim_model::{Results, Scenario};
+
+use crate::experiment::{simulate_trial, trial_of};
+
+const METRICS: [&str; 3] = ["latency_mean_s", "latency_p50_s", "latency_p99_s"];
+/// For a pool that has no row in the results, if its replications differ.
+const REPLICATIONS: u32 = 10;
+
+/// Fills in [`Results::log_check`], and `logged` in the row of the pool that served the log. If no
+/// row has that pool under the recorded load, it is simulated apart.
+pub fn add_log_check(
+    results: &mut Results,
+    scenario: &Scenario,
+    calibration: Option<&Calibration>,
+) {
+    results.log_check = check(&mut results.results, scenario, calibration);
+}
+
+fn check(
+    rows: &mut [Row],
+    scenario: &Scenario,
+    calibration: Option<&Calibration>,
+) -> Option<LogCheck> {
+    let evidence = scenario.workload.trace()?.logged.as_ref()?.evidence.clone();
+    let Some(recorded) = scenario.as_recorded.as_deref() else {
+        return Some(LogCheck { evidence, ..LogCheck::default() });
+    };
+    let pool = &recorded.contenders[0];
+    let has_same_load = matches!(
+        (&scenario.workload.arrivals, &recorded.workload.arrivals),
+        (Arrivals::Trace(ours), Arrivals::Trace(theirs)) if Arc::ptr_eq(ours, theirs)
+    );
+    let own = rows.iter_mut().find(|row| {
+        has_same_load
+            && row.backend == Backend::Sim
+            && (&row.strategy, &row.settings) == (&pool.name, &pool.settings)
+    });
+    let apart;
+    let (row, logged) = match own {
+        Some(row) => {
+            row.logged = logged(scenario, row.warmup_s);
+            (&*row, row.logged)
+        }
+        None => {
+            let trial = trial_of(recorded, pool, calibration);
+            let replications = if recorded.is_random() { REPLICATIONS } else { 1 };
+            apart = simulate_trial(&trial, replications, None, &|| ()).row(&trial, Backend::Sim);
+            (&apart, logged(recorded, None))
+        }
+    };
+    let simulated = match METRICS.map(|metric| row.value(metric)) {
+        [Some(latency_mean_s), Some(latency_p50_s), Some(latency_p99_s)] => {
+            Some(Latencies { latency_mean_s, latency_p50_s, latency_p99_s })
+        }
+        _ => None,
+    };
+    let is_usual = |(metric, logged): (&str, f64)| match row.metrics.get(metric) {
+        // One replication varies by the root of their number times as much as their mean.
+        Some(&Estimate { value: Some(value), ci_low: Some(low), ci_high: Some(high), .. }) => {
+            let spread = (high - low) / 2.0 * f64::from(row.replications).sqrt();
+            (value - logged).abs() <= spread.max(LogCheck::TOLERANCE * logged)
+        }
+        _ => false,
+    };
+    Some(LogCheck {
+        served_by: Some(pool.name.clone()),
+        logged,
+        simulated,
+        is_within_chance: pool.is_random()
+            && logged.is_some_and(|logged| METRICS.into_iter().zip(logged.all()).all(is_usual)),
+        evidence,
+    })
+}
+
+/// The log's figures for the requests that `scenario` counts, after a warm-up that it `found`.
+fn logged(scenario: &Scenario, found: Option<f64>) -> Option<Latencies> {
+    let (workload, trace) = (&scenario.workload, scenario.workload.trace()?);
+    let warmup = found.map_or(scenario.warmup, |seconds| (seconds * 1e9).round() as u64);
+    let first = trace.arrivals.partition_point(|&arrival| arrival < warmup);
+    trace.logged.as_ref()?.figures(first..workload.expected_size().0 as usize)
+}
