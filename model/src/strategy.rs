@@ -156,7 +156,10 @@ impl Policy {
         replication: u32,
         code: C,
     ) -> C::Output {
-        let seed = Seed::new(trial.scenario.workload.seed, replication);
+        self.build_from(Seed::new(trial.scenario.workload.seed, replication), trial, code)
+    }
+
+    fn build_from<C: WithStrategy>(&self, seed: Seed, trial: &Trial<'_>, code: C) -> C::Output {
         match self {
             Self::Fixed(fixed) => code.run(*fixed),
             Self::Watermark(watermark) => code.run(*watermark),
@@ -185,6 +188,11 @@ impl Policy {
 
     /// A fresh strategy for a replication of `trial`, where its calls need not be inlined.
     pub fn boxed(&self, trial: &Trial<'_>, replication: u32) -> Box<dyn Strategy> {
+        self.boxed_from(Seed::new(trial.scenario.workload.seed, replication), trial)
+    }
+
+    /// As [`Self::boxed`], for a pool that has a seed of its own.
+    pub(crate) fn boxed_from(&self, seed: Seed, trial: &Trial<'_>) -> Box<dyn Strategy> {
         struct Boxed;
         impl WithStrategy for Boxed {
             type Output = Box<dyn Strategy>;
@@ -193,7 +201,7 @@ impl Policy {
                 Box::new(strategy)
             }
         }
-        self.build(trial, replication, Boxed)
+        self.build_from(seed, trial, Boxed)
     }
 
     /// The most workers that the settings allow, if they set a number.

@@ -85,14 +85,16 @@ impl<'a> Staffing<'a> {
         for index in 0..plan.producers.count {
             roster.hire(0, Post { group: 0, index }, 0, &trial.costs, office);
         }
-        let seed = Seed::new(trial.scenario.workload.seed, replication);
         for ((stage, plan), group) in pipeline.stages.iter().zip(&plan.stages).zip(1..) {
             let trial = stage.trial(trial);
             // The real queue turns messages away, so the pool's own never does.
             let patient = Contender { queue: QueueRules::default(), ..stage.contender().clone() };
             for index in 0..plan.lanes {
                 let (post, lane) = (Post { group, index }, plan.first_lane + index);
-                let strategy = stage.contender().policy.boxed(&trial, replication);
+                // Each lane draws its own ticks and jitter. The first has those of a single pool.
+                let seed = trial.scenario.workload.seed ^ (u64::from(lane) << 32);
+                let seed = Seed::new(seed, replication);
+                let strategy = stage.contender().policy.boxed_from(seed, &trial);
                 for _ in 0..strategy.initial_workers() {
                     if !roster.hire(0, post, 0, &trial.costs, office) {
                         break;

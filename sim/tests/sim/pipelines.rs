@@ -183,6 +183,17 @@ fn a_message_waits_only_for_the_lane_of_its_addressee() {
 }
 
 #[test]
+fn each_lane_draws_its_own_recycling_jitter() {
+    // The lanes get the same work at the same times, so only a restart can set them apart.
+    let stage = "{ lanes = 2, work.io = '10ms', workers = { max_requests = 3, max_requests_jitter = 40, \
+        startup_time = '1s' } }";
+    let starts = at_once(120, stage, "replications = 1; producers.addressees = 2").starts();
+    let [even, odd] = [0, 1].map(|lane| Vec::from_iter(starts.iter().skip(lane).step_by(2)));
+    assert_eq!(even[..3], odd[..3]);
+    assert_ne!(even, odd);
+}
+
+#[test]
 fn blocked_producers_get_the_room_in_turn() {
     let costs = "machine = { cpus = 2, wake_cpu = '4us', wake_time = '20us', queue_cpu = '1us' }";
     let stage = "{ take = 5, batch_work.io = '1ms', queue.capacity = 10 }";
