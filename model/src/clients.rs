@@ -47,8 +47,8 @@ pub(crate) enum Due {
     Send(Request),
     /// This request can never be sent: one that it needs did not complete.
     Fail(Request),
-    /// A closed-loop client has done thinking.
-    NewRequest,
+    /// A closed-loop client has done thinking. With the id of its latest request, if it has had one.
+    NewRequest(Option<u64>),
 }
 
 /// What the end of an attempt means for its client.
@@ -71,7 +71,7 @@ struct Ticket {
 enum Action {
     Send(u32),
     Fail(u32),
-    NewRequest,
+    NewRequest(Option<u64>),
 }
 
 struct ClosedLoop<'a> {
@@ -115,7 +115,7 @@ impl<'a> Clients<'a> {
             }),
             dependencies,
         };
-        (0..thinkers).for_each(|_| clients.think(0));
+        (0..thinkers).for_each(|_| clients.think(0, None));
         Some(clients)
     }
 
@@ -174,7 +174,7 @@ impl<'a> Clients<'a> {
         Some(match action {
             Action::Send(ticket) => Due::Send(self.send(now, ticket)),
             Action::Fail(ticket) => Due::Fail(self.close(now, ticket, Outcome::Failed)),
-            Action::NewRequest => Due::NewRequest,
+            Action::NewRequest(previous) => Due::NewRequest(previous),
         })
     }
 
@@ -229,7 +229,7 @@ impl<'a> Clients<'a> {
     fn close(&mut self, now: Nanos, ticket: u32, outcome: Outcome) -> Request {
         let request = self.tickets[ticket as usize].request;
         self.free_tickets.push(ticket);
-        self.think(now);
+        self.think(now, Some(request.id));
         if let Some(dependencies) = &mut self.dependencies {
             let completed = outcome == Outcome::Completed;
             for freed in dependencies.resolve(request.id as usize, completed) {
@@ -239,12 +239,12 @@ impl<'a> Clients<'a> {
         request
     }
 
-    fn think(&mut self, now: Nanos) {
+    fn think(&mut self, now: Nanos, previous: Option<u64>) {
         let Some(closed) = &mut self.closed_loop else { return };
         let next = now + whole(closed.think.sample(&mut closed.rng));
         if next < closed.end && closed.left > 0 {
             closed.left -= 1;
-            self.plan(next, Action::NewRequest);
+            self.plan(next, Action::NewRequest(previous));
         }
     }
 

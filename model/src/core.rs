@@ -1,5 +1,7 @@
 //! One replication: requests, clients, pool and recorder, moved along by a driver.
 
+mod attempts;
+mod connections;
 mod driver;
 mod stop;
 
@@ -8,9 +10,10 @@ pub use stop::Stop;
 
 use std::hint::cold_path;
 
-use crate::clients::{Clients, Due, Verdict};
+use self::connections::Connections;
+use crate::clients::Clients;
 use crate::limits;
-use crate::pool::{Ending, Pool, PoolState, WorkerId};
+use crate::pool::{Pool, PoolState, WorkerId};
 use crate::random::Seed;
 use crate::recorder::{Outcome, Reading, Recorder, RequestSink};
 use crate::scenario::{Contender, Order, Pick};
@@ -33,12 +36,14 @@ pub struct Core<'a, S> {
     /// The earlier of the next two.
     next_due: Nanos,
     next_arrival: Nanos,
-    /// Of the recorder, the queue and the clients. The strategy is asked for its own.
+    /// Of the recorder, and `next_deadline`. The strategy is asked for its own.
     next_timer: Nanos,
-    /// Of the queue and the clients alone.
+    /// Of the queue, the clients, their connections and the time limit.
     next_deadline: Nanos,
+    /// When to look for workers that are over the time limit.
+    next_time_check: Nanos,
     is_done: bool,
-    /// Whether attempts need more than counting and timing: clients, classes, a log.
+    /// Whether attempts need more than counting and timing: clients, keep-alive, classes, a log.
     follows_attempts: bool,
     /// Whether every event is followed by [`Self::attend`].
     always_attends: bool,
@@ -46,6 +51,7 @@ pub struct Core<'a, S> {
     pool: Pool<S>,
     recorder: Recorder<'a>,
     clients: Option<Clients<'a>>,
+    connections: Option<Connections>,
     /// The instant of the latest closed-loop request, and how many were sent at it.
     spin: (Nanos, u32),
     trial: Trial<'a>,
@@ -65,21 +71,25 @@ impl<'a, S: Strategy> Core<'a, S> {
         let requests = Requests::new(workload, replication);
         let clients = Clients::new(trial, seed);
         let is_closed = matches!(workload.arrivals, Arrivals::Closed { .. });
-        let follows_attempts = clients.is_some() || workload.has_classes() || sink.is_some();
+        let connections = Connections::new(trial);
+        let has_state = clients.is_some() || connections.is_some();
+        let follows_attempts = has_state || workload.has_classes() || sink.is_some();
         let has_deadlines = trial.contender.queue.max_wait.is_some();
         Self {
             // The first event is a timer at time 0, which takes the first reading.
             next_due: 0,
             next_timer: 0,
             next_deadline: 0,
+            next_time_check: trial.contender.workers.time_limit.map_or(NEVER, |it| it.due(0)),
             next_arrival: if is_closed { NEVER } else { requests.next_arrival() },
             is_done: false,
             follows_attempts,
-            always_attends: clients.is_some() || has_deadlines || trial.uses_memory(),
+            always_attends: has_state || has_deadlines || trial.uses_memory(),
             requests,
             pool: Pool::new(strategy, trial, seed),
             recorder: Recorder::new(trial, sink),
             clients,
+            connections,
             spin: (0, 0),
             trial: *trial,
             replication,
@@ -142,7 +152,7 @@ impl<'a, S: Strategy> Core<'a, S> {
         self.pool.record::<D>(|tape| tape.arrive(now));
         if !D::PLAIN && self.follows_attempts {
             let request = *request;
-            self.take_on(request, driver);
+            self.take_on(request, None, driver);
         } else {
             self.pool.arrive(now, request, driver);
         }
@@ -161,8 +171,7 @@ impl<'a, S: Strategy> Core<'a, S> {
     #[inline(always)]
     pub fn on_finish<D: Driver>(&mut self, now: Nanos, worker: WorkerId, driver: &mut D) {
         if !D::PLAIN && self.follows_attempts {
-            self.end_service(now, worker, Outcome::Completed);
-            self.pool.finish(now, worker, driver);
+            self.end_service(now, worker, Outcome::Completed, driver);
         } else {
             let slot = self.pool.state.worker(worker);
             let (arrival, start) = (slot.request.arrival, slot.since);
@@ -175,8 +184,7 @@ impl<'a, S: Strategy> Core<'a, S> {
 
     /// A worker's request went wrong, and the worker goes on.
     pub fn on_failure(&mut self, now: Nanos, worker: WorkerId, driver: &mut impl Driver) {
-        self.end_service(now, worker, Outcome::Failed);
-        self.pool.finish(now, worker, driver);
+        self.end_service(now, worker, Outcome::Failed, driver);
         self.settle(now, driver);
     }
 
@@ -197,6 +205,10 @@ impl<'a, S: Strategy> Core<'a, S> {
     ) {
         let turnover = &mut self.pool.turnover;
         *if existed { &mut turnover.killed } else { &mut turnover.spawn_failures } += 1;
+        let slot = self.pool.state.worker(worker);
+        if let Some(connections) = self.connections.as_mut().filter(|_| slot.is_kept_alive()) {
+            connections.close_idle(worker, slot.request.id);
+        }
         self.pool.lose_worker(now, worker, driver);
         self.settle(now, driver);
     }
@@ -237,21 +249,36 @@ impl<'a, S: Strategy> Core<'a, S> {
     /// All that may follow an event and that most events of a plain scenario do not need.
     #[inline(never)]
     fn attend(&mut self, now: Nanos, driver: &mut impl Driver) {
-        if let Some(limit) = self.trial.scenario.machine.kills_above() {
-            while self.pool.resident() > limit && self.pool.kill_largest(now, driver) {
-                self.pool.settle(now, driver);
+        loop {
+            if let Some(limit) = self.trial.scenario.machine.kills_above() {
+                while self.pool.resident() > limit && self.pool.kill_largest(now, driver) {
+                    self.pool.settle(now, driver);
+                }
             }
+            if !self.pool.losses.is_empty() {
+                let mut losses = std::mem::take(&mut self.pool.losses);
+                losses.drain(..).for_each(|ending| self.lose_attempt(now, ending));
+                self.pool.losses = losses;
+            }
+            if self.connections.is_none() || !self.send_released(now, driver) {
+                break;
+            }
+            self.pool.settle(now, driver);
         }
         driver.set_resident(now, self.pool.resident());
         self.recorder.note_memory(self.pool.resident());
-        if !self.pool.losses.is_empty() {
-            let mut losses = std::mem::take(&mut self.pool.losses);
-            losses.drain(..).for_each(|ending| self.end_attempt(now, ending));
-            self.pool.losses = losses;
-        }
 
         driver.note_footprint(self.footprint());
-        self.next_deadline = self.pool.next_expiry();
+        // A request that joins the queue late may be overdue by the time it is at the front.
+        self.next_deadline = (self.pool.next_expiry().max(now))
+            .min(self.pool.next_retransmission())
+            .min(self.next_time_check);
+        if let Some(connections) = &self.connections {
+            self.next_deadline = self.next_deadline.min(connections.next_timeout().0);
+            if self.pool.state.connecting() as usize > limits::BACKLOG {
+                self.pool.halt(Stop::Backlog);
+            }
+        }
         if let Some(clients) = &mut self.clients {
             self.next_deadline = self.next_deadline.min(clients.next_due());
             if clients.open() > limits::BACKLOG {
@@ -289,8 +316,18 @@ impl<'a, S: Strategy> Core<'a, S> {
             }
         } else if self.pool.next_expiry() <= now {
             self.pool.drop_oldest(now, Outcome::TimedOut);
+        } else if let Some(connections) = &mut self.connections
+            && let (timeout, worker) = connections.next_timeout()
+            && timeout <= now
+        {
+            connections.close_idle(worker, self.pool.state.worker(worker).request.id);
+            self.pool.close_connection(now, worker, driver);
+        } else if self.next_time_check <= now {
+            self.check_time_limit(now, driver);
         } else if self.pool.strategy.next_timer(&self.pool.state) <= now {
             self.pool.strategy.on_timer(now, &self.pool.state);
+        } else if self.pool.next_retransmission() <= now {
+            self.pool.retransmit(now, driver);
         } else if let Some(due) = self.clients.as_mut().and_then(|clients| clients.take_due(now)) {
             self.on_client_due(now, due, driver);
         }
@@ -299,77 +336,14 @@ impl<'a, S: Strategy> Core<'a, S> {
         self.recorder.note_queue(self.pool.state.queued());
     }
 
-    fn on_client_due<D: Driver>(&mut self, now: Nanos, due: Due, driver: &mut D) {
-        match due {
-            Due::GiveUp(request) => {
-                if self.trial.contender.clients.stop_on_timeout {
-                    self.pool.withdraw(now, &request, driver);
-                }
-                self.end_attempt(now, Ending { request, outcome: Outcome::TimedOut, served: None });
-            }
-            Due::Send(attempt) => {
-                self.recorder.count_retry(&attempt);
-                self.pool.arrive(now, &attempt, driver);
-            }
-            Due::Fail(request) => {
-                self.pool.record::<D>(|tape| tape.end(now, request.arrival, Outcome::Failed));
-                self.recorder.end(now, &Ending { request, outcome: Outcome::Failed, served: None });
-            }
-            Due::NewRequest => {
-                self.spin = (now, if self.spin.0 == now { self.spin.1 + 1 } else { 1 });
-                let is_spinning = self.spin.1 > 2 * limits::SOURCES
-                    && self.trial.scenario.workload.requests.is_none();
-                match self.requests.next() {
-                    Some(request) if !is_spinning => {
-                        self.recorder.count_arrival(now);
-                        self.pool.record::<D>(|tape| tape.arrive(now));
-                        self.take_on(Request { arrival: now, ..request }, driver);
-                    }
-                    _ => self.pool.halt(Stop::Spinning),
-                }
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn take_on(&mut self, request: Request, driver: &mut impl Driver) {
-        self.recorder.follow(&request);
-        let attempt =
-            self.clients.as_mut().map_or(Some(request), |clients| clients.take_on(request));
-        if let Some(attempt) = attempt {
-            self.pool.arrive(request.arrival, &attempt, driver);
-        }
-    }
-
-    #[inline(never)]
-    fn end_service(&mut self, now: Nanos, worker: WorkerId, outcome: Outcome) {
-        let slot = self.pool.state.worker(worker);
-        let served = Some((slot.since.min(now), slot.serial));
-        self.end_attempt(now, Ending { request: slot.request, outcome, served });
-    }
-
-    #[inline]
-    fn end_attempt(&mut self, now: Nanos, ending: Ending) {
-        let verdict = match &mut self.clients {
-            Some(clients) => clients.judge(now, &ending.request, ending.outcome),
-            None => Verdict::Final(ending.request),
-        };
-        let is_useful =
-            ending.outcome == Outcome::Completed && matches!(verdict, Verdict::Final(_));
-        if let Some((start, _)) = ending.served
-            && !is_useful
-        {
-            self.recorder.waste(now - start);
-        }
-        if ending.outcome != Outcome::Completed {
-            self.pool.narrate_loss(now, &ending);
-        }
-        if let Verdict::Final(request) = verdict {
-            if let Some(tape) = &mut self.pool.tape {
-                tape.end(now, request.arrival, ending.outcome);
-            }
-            self.recorder.end(now, &Ending { request, ..ending });
-        }
+    /// Kills the workers that are over the time limit, and skips the checks that can find none.
+    fn check_time_limit(&mut self, now: Nanos, driver: &mut impl Driver) {
+        let Some(limit) = self.trial.contender.workers.time_limit else { return };
+        let earliest_start = self.pool.kill_overdue(now, limit.timeout, driver);
+        let is_quiet = self.pool.state.requests() == 0 && self.pool.losses.is_empty();
+        let next_sent = self.clients.as_mut().map_or(NEVER, Clients::next_due);
+        let next_start = if is_quiet { self.next_arrival.min(next_sent) } else { now };
+        self.next_time_check = limit.due(earliest_start.min(next_start));
     }
 
     /// About the bytes that grow with an overload.
@@ -377,7 +351,7 @@ impl<'a, S: Strategy> Core<'a, S> {
     fn footprint(&self) -> usize {
         let (state, clients) = (&self.pool.state, self.clients.as_ref().map_or(0, Clients::open));
         state.queued() * size_of::<Request>()
-            + clients * 128
+            + (clients + state.connecting() as usize) * 128
             + state.workers() as usize * WORKER_BYTES
     }
 

@@ -1,8 +1,10 @@
 //! The pool's bookkeeping: the queue, the workers, and carrying out a strategy's decisions.
 
 mod gauge;
+mod keep_alive;
 mod queue;
 mod recording;
+mod retransmission;
 mod ring;
 mod shedding;
 mod state;
@@ -14,6 +16,7 @@ pub(crate) use gauge::Gauge;
 use std::collections::BTreeSet;
 
 use self::queue::Queue;
+use self::retransmission::Retransmissions;
 use self::ring::Ring;
 use self::state::{Levels, Stage};
 use crate::core::{Driver, Stop};
@@ -48,6 +51,7 @@ pub(crate) struct Pool<S> {
     queue_rules: QueueRules,
     /// The queue's capacity or the backlog limit, whichever is lower.
     room: usize,
+    retransmissions: Retransmissions,
     worker_limit: u32,
     seed: Seed,
     /// Whether [`Self::track`] has anything to do.
@@ -97,6 +101,7 @@ impl<S: Strategy> Pool<S> {
             worker_rules: contender.workers,
             queue_rules: contender.queue,
             room: contender.queue.capacity.unwrap_or(usize::MAX).min(limits::BACKLOG),
+            retransmissions: Retransmissions::default(),
             worker_limit: trial.worker_limit,
             seed,
             tracks: trial.uses_memory() || holders.is_some() || by_memory.is_some(),
@@ -146,6 +151,12 @@ impl<S: Strategy> Pool<S> {
     #[inline(always)]
     pub fn finish<D: Driver>(&mut self, now: Nanos, worker: WorkerId, driver: &mut D) {
         self.release::<D>(now, worker);
+        self.free(now, worker, driver);
+    }
+
+    /// A busy worker that has no request any more takes the next, rests or exits.
+    #[inline(always)]
+    fn free<D: Driver>(&mut self, now: Nanos, worker: WorkerId, driver: &mut D) {
         let is_worn_out = !D::PLAIN && self.state.slots[worker as usize].wear();
         if !is_worn_out && self.strategy.keeps(worker, &self.state) {
             if self.serve_next(now, worker, driver) {

@@ -31,7 +31,7 @@ use crate::input::{InputError, nearest};
 use crate::layout::Layout;
 use crate::machine::Machine;
 use crate::strategy::{Policy, Strategy};
-use crate::time::Nanos;
+use crate::time::{HORIZON, NEVER, Nanos};
 use crate::workload::Workload;
 
 /// The version of the scenario format.
@@ -141,7 +141,7 @@ pub struct KeepAlive {
 pub struct TimeLimit {
     /// A worker that has spent this long on a request is killed at the next check.
     pub timeout: Nanos,
-    /// The time between checks. More than 0.
+    /// The time between checks. More than 0, and at most `timeout`.
     pub check_period: Nanos,
 }
 
@@ -326,6 +326,23 @@ impl Contender {
             || (self.clients.retries > 0 && self.clients.jitter > 0.0)
             || self.workers.max_requests_jitter > 0
             || self.policy.is_random()
+    }
+}
+
+impl Socket {
+    /// Linux's default for `net.core.somaxconn`, which caps every backlog.
+    pub const SOMAXCONN: u32 = 4096;
+}
+
+impl TimeLimit {
+    /// The check that would kill a request begun at `start`. When the server began its checks is
+    /// not known, so the first comes half a period after time 0.
+    pub(crate) fn due(self, start: Nanos) -> Nanos {
+        if start > HORIZON {
+            return NEVER;
+        }
+        let half = self.check_period / 2;
+        (start + self.timeout - half).next_multiple_of(self.check_period) + half
     }
 }
 

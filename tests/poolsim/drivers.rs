@@ -102,6 +102,27 @@ fn a_master_forks_on_its_ticks_and_ends_when_the_run_drains() {
 }
 
 #[test]
+fn keep_alive_holds_a_real_worker_and_a_full_backlog_delays() {
+    let rest = "strategy = [{ kind = 'apache-prefork', max_request_workers = 1, listen_backlog = 1, \
+        keep_alive_timeout = '250ms' }]\nwork.io = '1ms'\nreplications = 1";
+    on_every_driver(&at_once(4, rest), |played| {
+        assert_eq!(outcomes(played), "cccc");
+        for (request, least) in played.requests.iter().zip([0, 250, 500, 1000]) {
+            assert!(request.start >= Some(least * MILLISECOND));
+        }
+    });
+}
+
+#[test]
+fn php_fpm_kills_a_real_worker_at_its_time_limit() {
+    let rest = "strategy = [{ kind = 'php-fpm', pm = 'static', max_children = 1, \
+        request_terminate_timeout = '1s' }]\nwork.io = '1h'";
+    on_every_driver(&at_once(1, rest), |played| {
+        assert_eq!((&*outcomes(played), played.row.counts.killed), ("f", 1));
+    });
+}
+
+#[test]
 fn ondemand_forks_for_a_connection_and_retires_on_a_tick() {
     let scenario = "duration = '1600ms'\narrivals = { kind = 'constant', rate = 0.1 }\n\
         strategy = [{ kind = 'php-fpm', pm = 'ondemand', max_children = 3, process_idle_timeout = '1s', \

@@ -40,7 +40,7 @@ pub(crate) struct File {
 pub(crate) struct Directive {
     /// As the server's manual spells it.
     pub name: &'static str,
-    /// Without quotes. It is only checked if it is used.
+    /// As the server reads it, written as a scenario would. Its range is checked if it is used.
     pub value: String,
     /// `file:line`.
     pub place: String,
@@ -105,24 +105,39 @@ impl<'a> Tree<'a> {
     }
 
     /// The files that `pattern` matches, in order, from the first of `roots` that has any. A folder
-    /// stands for the files in it.
+    /// stands for all the files below it.
     fn find(&self, roots: &[PathBuf], pattern: &str) -> Vec<String> {
         let base = std::path::absolute(self.store.folder().join(".")).unwrap_or_default();
         let escaped = |path: &Path| PathBuf::from(glob::Pattern::escape(&path.to_string_lossy()));
-        let matches = |pattern: PathBuf| {
+        let matches = |pattern: PathBuf, has_hidden: bool| {
             let found = glob::glob(&pattern.to_string_lossy());
             let is_shown = |path: &PathBuf| {
-                !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+                has_hidden
+                    || !path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."))
             };
             found.into_iter().flatten().flatten().filter(is_shown).collect::<Vec<_>>()
         };
-        let contents = |path: PathBuf| match path.is_dir() {
-            true => matches(escaped(&path).join("*")),
-            false => vec![path],
+        let contents = |path: PathBuf| {
+            let mut paths = vec![path];
+            // Links can make the folders endless.
+            for _ in 0..DEEPEST_INCLUDE {
+                if paths.len() > limits::CONFIG_FILES || !paths.iter().any(|it| it.is_dir()) {
+                    break;
+                }
+                let open = |path: PathBuf| match path.is_dir() {
+                    true => matches(escaped(&path).join("*"), true),
+                    false => vec![path],
+                };
+                paths = paths.into_iter().flat_map(open).collect();
+            }
+            paths
         };
         let name = |path: PathBuf| path.strip_prefix(&base).unwrap_or(&path).display().to_string();
         let from = |root: &PathBuf| -> Vec<String> {
-            let found = matches(escaped(&base.join(root)).join(pattern));
+            let found = matches(
+                escaped(&base.join(root)).join(pattern),
+                !pattern.contains(['*', '?', '[']),
+            );
             found.into_iter().flat_map(contents).filter(|path| path.is_file()).map(name).collect()
         };
         roots.iter().map(from).find(|files| !files.is_empty()).unwrap_or_default()
@@ -136,12 +151,34 @@ impl<'a> Tree<'a> {
         }
     }
 
+    /// Notes a value that the server takes for another than it seems to be.
+    fn note_misread(&mut self, server: &str, directive: &Directive, written: &str) {
+        let (Directive { name, value, place }, written) = (directive, quoted(written));
+        self.note(format!("{server} reads {written} as {value}, in `{name}` ({place})."));
+    }
+
     fn note_missing(&mut self, pattern: &str, place: &str) {
         self.note(format!(
             "{place} includes {}, which is not here. Any settings in it are left out.",
             quoted(pattern)
         ));
     }
+}
+
+/// `error` at `place`, unless it comes from an included file and has its own.
+fn at_line(error: InputError, place: String) -> InputError {
+    if error.has_place() { error } else { error.within(place) }
+}
+
+/// The number that `text` begins with, or 0, as C's `atoi` finds it. Also returns the rest.
+fn leading_integer(text: &str) -> (i64, &str) {
+    let text = text.trim_start();
+    let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let rest = digits.trim_start_matches(|letter: char| letter.is_ascii_digit());
+    if rest.len() == digits.len() {
+        return (0, text);
+    }
+    (text[..text.len() - rest.len()].parse().unwrap_or(i64::MAX), rest)
 }
 
 /// `text` without the quotes around it, if it has them.

@@ -5,7 +5,8 @@ use crate::scenario::Order;
 use crate::workload::{Class, Request};
 
 /// One lane for each priority, each in order of arrival. Timeouts and `max_wait` are constant, so
-/// whatever expires is at the front of its lane and is found at once.
+/// whatever expires is at the front of its lane and is found at once. Only a request that was
+/// slow to connect can expire behind another, and it then leaves on reaching the front.
 #[derive(Debug, Clone)]
 pub(super) struct Queue {
     order: Order,

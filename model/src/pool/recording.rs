@@ -78,7 +78,8 @@ impl<S: Strategy> Pool<S> {
             let mut queued = (0..pool.queued()).filter_map(|position| pool.queued_at(position));
             queued.all(|request| tape.join(request));
         }
-        tape.show_counts(tick, pool.queued(), [pool.busy(), 0, pool.idle(), pool.starting()]);
+        let counts = [pool.serving(), pool.kept_alive(), pool.idle(), pool.starting()];
+        tape.show_counts(tick, pool.queued(), counts);
         tape.show_dials(tick, 0, &self.strategy.dials(pool));
         let state = |stage| match stage {
             Stage::Gone => State::Absent,
@@ -86,6 +87,7 @@ impl<S: Strategy> Pool<S> {
             Stage::Bound => State::Bound,
             Stage::Idle => State::Idle,
             Stage::Busy => State::Busy,
+            Stage::KeptAlive => State::Blocked,
         };
         tape.show_workers(tick, pool.slots.iter().map(|slot| (state(slot.stage), &slot.request)));
     }

@@ -1,10 +1,11 @@
 //! The ways in which an attempt leaves the pool unfinished: a full queue, too long a wait, a
-//! client that withdraws it, a worker that dies.
+//! client that withdraws it, a worker that dies or is killed.
 
 use super::state::Stage;
-use super::{Ending, Pool, WorkerId, remove_from};
+use super::{Ending, Pool, Worker, WorkerId, remove_from};
 use crate::core::{Driver, Stop};
 use crate::recorder::Outcome;
+use crate::scenario::Socket;
 use crate::strategy::Strategy;
 use crate::time::{NEVER, Nanos};
 use crate::workload::Request;
@@ -13,8 +14,14 @@ impl<S: Strategy> Pool<S> {
     /// When the oldest queued request will have waited too long.
     #[inline]
     pub fn next_expiry(&self) -> Nanos {
-        let Some(max_wait) = self.queue_rules.max_wait else { return NEVER };
-        self.state.queue.oldest().map_or(NEVER, |oldest| oldest.arrival + max_wait)
+        let oldest = self.queue_rules.max_wait.and_then(|_| self.state.queue.oldest());
+        oldest.map_or(NEVER, |oldest| self.deadline(oldest))
+    }
+
+    /// When `request` will have waited too long.
+    #[inline]
+    pub(super) fn deadline(&self, request: &Request) -> Nanos {
+        self.queue_rules.max_wait.map_or(NEVER, |max_wait| request.arrival + max_wait)
     }
 
     /// Drops the request that has been queued longest, and says whether there was one.
@@ -52,6 +59,23 @@ impl<S: Strategy> Pool<S> {
         true
     }
 
+    /// Kills each worker that has spent `timeout` on its request. Returns when the oldest of the
+    /// other requests in service began.
+    pub fn kill_overdue(&mut self, now: Nanos, timeout: Nanos, driver: &mut impl Driver) -> Nanos {
+        let mut earliest = NEVER;
+        for worker in 0..self.state.slots.len() as WorkerId {
+            match *self.state.worker(worker) {
+                Worker { stage: Stage::Busy, since, .. } if since + timeout <= now => {
+                    self.turnover.killed += 1;
+                    self.lose_worker(now, worker, driver);
+                }
+                Worker { stage: Stage::Busy, since, .. } => earliest = earliest.min(since),
+                _ => {}
+            }
+        }
+        earliest
+    }
+
     /// A worker is gone, whatever it was doing. Only its own request fails.
     pub fn lose_worker<D: Driver>(&mut self, now: Nanos, worker: WorkerId, driver: &mut D) {
         let slot = *self.state.worker(worker);
@@ -66,6 +90,10 @@ impl<S: Strategy> Pool<S> {
                 self.release::<D>(now, worker);
                 self.state.levels.starting.lower(now, 1);
                 self.lose(&slot.request, Outcome::Failed, None);
+            }
+            Stage::KeptAlive => {
+                self.state.kept_alive -= 1;
+                self.state.levels.busy.lower(now, 1);
             }
             Stage::Busy => {
                 self.release::<D>(now, worker);
@@ -83,6 +111,8 @@ impl<S: Strategy> Pool<S> {
             self.halt(Stop::Backlog);
         } else if self.queue_rules.drop_oldest && self.drop_oldest(now, Outcome::Rejected) {
             return true;
+        } else if self.queue_rules.socket == Some(Socket::Tcp) {
+            self.ignore_syn(now, request, 1);
         } else {
             self.lose(request, Outcome::Rejected, None);
         }

@@ -22,7 +22,7 @@ pub struct PoolState {
     pub(super) queue: Queue,
     pub(crate) levels: Levels,
     pub(super) kept_alive: u32,
-    pub(super) connecting: u32,
+    pub(crate) connecting: u32,
 }
 
 /// One worker.
@@ -32,7 +32,7 @@ pub struct Worker {
     pub(crate) request: Request,
     pub(crate) since: Nanos,
     pub(crate) serial: u64,
-    /// The requests it may still serve before it is recycled.
+    /// The requests, or with keep-alive the connections, that it may still serve before it is recycled.
     pub(super) allowance: u64,
     pub(crate) stage: Stage,
 }
@@ -46,6 +46,8 @@ pub(crate) enum Stage {
     Bound,
     Idle,
     Busy,
+    /// Waiting for the next request of its connection. It still knows the last.
+    KeptAlive,
 }
 
 /// The counts that are averaged over time. Idle workers are the rest of `workers`.
@@ -152,6 +154,10 @@ impl Worker {
     /// When it began to do what it does now: start, idle or serve.
     pub fn since(&self) -> Nanos {
         self.since
+    }
+
+    pub(crate) fn is_kept_alive(&self) -> bool {
+        self.stage == Stage::KeptAlive
     }
 
     /// Starts on `request`.

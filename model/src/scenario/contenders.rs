@@ -70,8 +70,13 @@ pub(super) fn read(
             job_server::read(&mut section, base, &mut workers, (&queue, &clients), inputs)?
         } else {
             let machine = &base.machine;
-            let context =
-                &mut Context { machine, inputs, workers: &mut workers, queue: &mut queue };
+            let context = &mut Context {
+                machine,
+                inputs,
+                workers: &mut workers,
+                queue: &mut queue,
+                is_stage: false,
+            };
             let policy = policies::read(&mut section, &["workers", "queue", "clients"], context)?;
             (workers, queue, clients) = rules(&mut section, (workers, queue, clients))?;
             (Layout::Pool, policy)
@@ -207,7 +212,7 @@ fn queue_rules(section: &Section<'_>, rules: &mut QueueRules) -> Read<()> {
     section.allow(&["capacity", "order", "drop", "max_wait"])?;
     if let Some(capacity) = section.get("capacity", optional(count(0..=u64::MAX)))? {
         rules.capacity = capacity.map(|capacity| usize::try_from(capacity).unwrap_or(usize::MAX));
-        rules.is_capacity_stated = true;
+        (rules.is_capacity_stated, rules.socket) = (true, None);
     }
     let orders = [("fifo", Order::Fifo), ("lifo", Order::Lifo), ("priority", Order::Priority)];
     section.update("order", &mut rules.order, one_of(&orders))?;

@@ -16,6 +16,8 @@ pub(super) struct Context<'a, 'f> {
     pub inputs: &'a mut Inputs<'f>,
     pub workers: &'a mut WorkerRules,
     pub queue: &'a mut QueueRules,
+    /// Whether the pool is a pipeline's, which has messages and no connections.
+    pub is_stage: bool,
 }
 
 type ReadPolicy = fn(&mut Section<'_>, &mut Context<'_, '_>) -> Read<Policy>;

@@ -345,6 +345,7 @@ impl StageDraft {
             inputs,
             workers: &mut self.workers,
             queue: &mut queue,
+            is_stage: true,
         };
         let policy = policies::read(&mut Section::at(&mut keys, place), &[], context)?;
         let is_managed = !matches!(policy, Policy::Fixed(_)) || self.workers.max_requests.is_some();

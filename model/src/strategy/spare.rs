@@ -49,7 +49,8 @@ impl Master {
         Self { rules, ticker: Ticker::new(rules.ticks, seed), rate: 1, counted: 0 }
     }
 
-    fn tick(&mut self, idle: u32, total: u32) -> Verdict {
+    /// `total` also counts the workers that have exited and are not reaped. The rest are `alive`.
+    fn tick(&mut self, idle: u32, total: u32, alive: u32) -> Verdict {
         let SpareRules { min_spare, max_spare, max, max_rate, .. } = self.rules;
         let rate = std::mem::replace(&mut self.rate, 1);
         self.counted = idle;
@@ -61,7 +62,8 @@ impl Master {
         } else {
             Verdict::Nothing
         };
-        self.ticker.advance(if matches!(verdict, Verdict::Nothing) { NEVER } else { 0 });
+        let is_settled = matches!(verdict, Verdict::Nothing) && total == alive;
+        self.ticker.advance(if is_settled { NEVER } else { 0 });
         verdict
     }
 
@@ -122,7 +124,7 @@ impl Strategy for FpmDynamic {
 
     fn on_timer(&mut self, now: Nanos, pool: &PoolState) {
         self.ticked.0 = now;
-        match self.master.tick(pool.idle(), pool.workers()) {
+        match self.master.tick(pool.idle(), pool.workers(), pool.workers()) {
             Verdict::Retire => {
                 if let Some((eldest, _)) = eldest_idle(pool) {
                     self.roster.retire(eldest);
@@ -161,6 +163,9 @@ impl Strategy for FpmDynamic {
 pub struct Prefork {
     master: Master,
     fork_time: Nanos,
+    /// The workers after the latest tick. The master only reaps those that have exited since once
+    /// the next tick is over, so that tick finds their slots taken.
+    slots: u32,
     forks: u32,
     /// Orders to exit, for the next workers that are free. One outlasts its tick only if all the
     /// spare workers are still starting.
@@ -173,7 +178,7 @@ impl Prefork {
 
     /// The pool of the replication with this `seed`. A fork occupies the master for `fork_time`.
     pub fn new(rules: SpareRules, fork_time: Nanos, seed: Seed) -> Self {
-        Self { master: Master::new(rules, seed), fork_time, forks: 0, exits: 0 }
+        Self { master: Master::new(rules, seed), fork_time, slots: rules.start, forks: 0, exits: 0 }
     }
 
     #[inline]
@@ -207,10 +212,13 @@ impl Strategy for Prefork {
 
     fn on_timer(&mut self, _: Nanos, pool: &PoolState) {
         // Starting workers count as idle.
-        match self.master.tick(pool.unclaimed().saturating_sub(self.exits), pool.workers()) {
+        let idle = pool.unclaimed().saturating_sub(self.exits);
+        let taken = std::mem::replace(&mut self.slots, pool.workers());
+        match self.master.tick(idle, taken, pool.workers()) {
             Verdict::Retire => self.exits += 1,
             Verdict::Fork(workers) => {
                 self.forks = workers;
+                self.slots += workers;
                 // Its second of sleep only begins after the forks.
                 self.master.ticker.delay(self.fork_time.saturating_mul(workers.into()));
             }

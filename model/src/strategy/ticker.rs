@@ -1,7 +1,7 @@
 //! The one-second tick of a server's master process.
 
 use crate::random::{Purpose, Seed};
-use crate::time::{HORIZON, NEVER, Nanos};
+use crate::time::{HORIZON, MILLISECOND, NEVER, Nanos, SECOND};
 
 /// When a master ticks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -10,6 +10,11 @@ pub struct Ticks {
     pub first: Option<Nanos>,
     /// A second, or a little more for a timer that wakes late.
     pub period: Nanos,
+}
+
+impl Ticks {
+    /// The servers sleep for a second, and Linux lets such a sleep run a thousandth over.
+    pub const USUAL_PERIOD: Nanos = SECOND + MILLISECOND;
 }
 
 /// Plays [`Ticks`]. After a tick that did nothing it sleeps until the next event, as the ticks
@@ -77,7 +82,6 @@ pub(super) fn draw_below(limit: Nanos, seed: Seed, key: u64) -> Nanos {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::time::SECOND;
 
     #[test]
     fn it_sleeps_through_quiet_ticks_and_keeps_its_phase() {

@@ -1,5 +1,7 @@
 //! The real servers' kinds: their defaults, checks, advice and configuration files.
 
+mod readings;
+
 use poolsim_model::Scenario;
 use poolsim_model::scenario::{Files, Source, WorkerKind};
 use proptest::prelude::*;
@@ -66,6 +68,7 @@ fn each_server_has_its_own_defaults() {
     let apache = json!({
         "start_servers": 5, "min_spare_servers": 5, "max_spare_servers": 10, "server_limit": 256,
         "max_request_workers": 256, "max_connections_per_child": 0, "listen_backlog": 511,
+        "keep_alive_timeout": "5s", "max_keep_alive_requests": 100,
     });
     assert_read(load("kind = 'apache-prefork'", ""), apache, &[]);
 }
@@ -79,10 +82,10 @@ fn the_scenario_wins_over_the_file_and_the_defaults() {
         (pool.workers.kind.unwrap(), pool.queue.capacity, pool.workers.max_requests)
     };
     let shared = "workers = { kind = 'thread', max_requests = 3 }\nqueue.capacity = 'unbounded'";
-    assert_eq!(rules("", ""), (WorkerKind::Process, Some(64), Some(9)));
+    assert_eq!(rules("", ""), (WorkerKind::Process, Some(65), Some(9)));
     assert_eq!(rules("", shared), (WorkerKind::Thread, None, Some(3)));
     let own = ", listen_backlog = 7, max_requests = 0";
-    assert_eq!(rules(own, shared), (WorkerKind::Thread, Some(7), None));
+    assert_eq!(rules(own, shared), (WorkerKind::Thread, Some(8), None));
     assert_eq!(rules(", queue.capacity = 2", "").1, Some(2));
     let larger = load(&format!("{FPM}, max_children = 50"), WWW);
     assert_read(larger, json!({ "max_children": 50, "start_servers": 2 }), &[]);
@@ -142,7 +145,7 @@ fn settings_without_effect_are_pointed_out() {
             "",
             "`idle_timeout` has",
         ),
-        (format!("{spare} = 8, max_spawn_rate = 5"), "", "`max_spawn_rate` of 5 has no effect"),
+        (format!("{spare} = 8, max_spawn_rate = 5"), "", "`max_spawn_rate` of 5 acts as 4"),
         (format!("{spare} = 20"), "", "never shrinks"),
         (format!("{spare} = 8, process_idle_timeout = '5s'"), "", "no effect with pm = dynamic"),
         (format!("{spare} = 8, listen_backlog = 5, queue.capacity = 6"), "", "beside `queue.cap"),
@@ -180,7 +183,7 @@ fn a_pool_file_is_read_however_it_is_saved_or_typed() {
         WWW.replace("[www]", "").into_bytes(),
         WWW.replace("= 5", "=\t\"5\" ; was 50").replace("dynamic", "'dynamic';").into_bytes(),
         format!("[global]\npid = x\n[www]\npm.max_children = 99\n{WWW}").into_bytes(),
-        format!("{WWW}env[NOTE] = \"a\npm.max_children = 1\n\"\npm.status_path = /s").into_bytes(),
+        format!("{WWW}env[NOTE] = \"a; b = c\"\npm.status_path = /s").into_bytes(),
     ] {
         assert_read(load_all(FPM, "", &[("main.conf", &config)]), expected.clone(), &[]);
     }
@@ -213,10 +216,10 @@ fn a_fault_in_a_file_is_shown_at_its_line() {
         (FPM, WWW.replace("= 5", "= ${N}"), ["main.conf:6", "set `max_children` in the scenario"]),
         (FPM, WWW.replace("= 3", "= 9"), ["main.conf:9", "above `max_children`"]),
         (FPM, WWW.replace("children", "childs"), ["main.conf:6", "write `pm.max_children ="]),
-        (FPM, WWW.replace("www]", "global]"), ["main.conf:5", "outside any pool"]),
-        (FPM, format!("{WWW}pm.process_idle_timeout = 500ms"), ["main.conf:11", "for seconds"]),
+        (FPM, WWW.replace("www]", "global]"), ["main.conf:3", "outside any pool"]),
         (FPM, "include = main.conf".into(), ["main.conf", "includes itself"]),
-        (FPM, "StartServers 5".into(), ["s.toml", "defines no PHP-FPM pool"]),
+        (FPM, "StartServers 5".into(), ["main.conf:1", "kind = \"apache-prefork\""]),
+        (FPM, "[global]\npid = x".into(), ["s.toml", "defines no PHP-FPM pool"]),
         (APACHE, WWW.into(), ["main.conf:2", "kind = \"php-fpm\""]),
         (APACHE, "\nMaxRequestWorker 5".into(), ["main.conf:2", "write `MaxRequestWorkers`"]),
         (APACHE, "StartServers ${N}".into(), ["main.conf:1", "environment"]),
@@ -248,8 +251,6 @@ fn apache_reads_only_what_applies_to_prefork() {
     for (config, note) in [
         ("MaxClients 40\n<IfDefine BIG>\nMaxClients 99\n</IfDefine>", "They are left out"),
         ("<IfModule !mod_x.c>\nMaxClients 40\n</IfModule>", "They are used"),
-        ("MaxClients 40 # was 150", "will not start with a comment"),
-        ("MaxClients 40\nKeepAlive On", "not modelled"),
         ("MaxClients 40\nInclude extra/mpm.conf", "is not here"),
     ] {
         assert_read(load(APACHE, config), json!({ "max_request_workers": 40 }), &[note]);
@@ -280,7 +281,7 @@ proptest! {
 
     #[test]
     fn any_text_is_read_or_refused_with_a_remedy(
-        config in r#"(\[|\]|</?|>|IfModule |IfVersion |Define |MaxClients |pm|\.max_children|=|static|\$\{|\}|["';#!\\é0-9 -]|\n|\n){0,30}"#,
+        config in r#"(\[|\]|</?|>|VirtualHost |KeepAliveTimeout |_timeout|m|s|IfModule |IfVersion |Define |MaxClients |pm|\.max_children|=|static|\$\{|\}|["';#!\\é0-9 -]|\n|\n){0,30}"#,
     ) {
         for error in [FPM, APACHE].into_iter().filter_map(|strategy| load(strategy, &config).err()) {
             prop_assert!(error.contains("help: "), "{error}");

@@ -24,7 +24,8 @@ const STRATEGIES: &[&str] = &[
     "kind = 'budget', memory = '90B', order = 'backfill'",
     "kind = 'php-fpm', pm = 'dynamic', max_children = 6, min_spare_servers = 2, max_spare_servers = 3",
     "kind = 'php-fpm', pm = 'ondemand', max_children = 5, process_idle_timeout = '1s'",
-    "kind = 'apache-prefork', start_servers = 4, min_spare_servers = 1, max_spare_servers = 2, max_request_workers = 7",
+    "kind = 'apache-prefork', start_servers = 4, min_spare_servers = 1, max_spare_servers = 2, max_request_workers = 7, keep_alive_timeout = 0",
+    "kind = 'apache-prefork', start_servers = 3, max_request_workers = 3, keep_alive_timeout = '10ms', max_keep_alive_requests = 3",
     "kind = 'java-executor', core = 2, max = 5, keep_alive = '10ms'",
     "kind = 'java-executor', core = 0, max = 3, keep_alive = 0",
     "kind = 'elastic', min = 1, max = 5, idle_timeout = '10ms'",
@@ -133,7 +134,7 @@ fn check_schedule(scenario: &Scenario, records: &[RequestRecord]) {
     }
 }
 
-/// Busy time is the service of the completed requests and the wasted work.
+/// Without keep-alive, busy time is the service of the completed requests and the wasted work.
 fn check_busy_time(run: &Run) {
     let completed = run.records.iter().filter(|record| record.outcome == Outcome::Completed);
     let useful = seconds(completed.map(|r| r.finish.unwrap() - r.start.unwrap()).sum());
@@ -157,7 +158,7 @@ proptest! {
         prop_assert!(run.row.valid, "{:?}", run.row.warnings);
         check_ledger(&scenario, &run);
         check_schedule(&scenario, &run.records);
-        if scenario.warmup == 0 {
+        if scenario.warmup == 0 && scenario.contenders[0].workers.keep_alive.is_none() {
             check_busy_time(&run);
         }
         if let Some(limit) = scenario.machine.kills_above() {

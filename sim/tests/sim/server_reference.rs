@@ -13,6 +13,7 @@ use proptest::sample::select;
 use crate::support::*;
 
 const FIRST_TICK: Nanos = 370_000_000;
+const TICK_PERIOD: Nanos = 1_001_000_000;
 const CLOCK_FRACTION: Nanos = 810_000_000;
 
 #[derive(Clone, Copy, Default)]
@@ -20,6 +21,8 @@ struct Worker {
     serial: u64,
     is_starting: bool,
     request: Option<Request>,
+    /// Whether it has answered `request`, and waits for the connection to time out.
+    is_kept_alive: bool,
     served: u64,
     /// When it went idle.
     since: Nanos,
@@ -35,6 +38,8 @@ struct Naive<'a> {
     queue: VecDeque<Request>,
     created: u64,
     rate: u32,
+    /// Apache's children that have exited since its latest tick.
+    unreaped: u32,
     /// The id of each request that was served, its start and its worker.
     served: Vec<(u64, Nanos, u64)>,
 }
@@ -46,7 +51,7 @@ impl Naive<'_> {
     }
 
     fn total(&self) -> u32 {
-        self.workers.len() as u32
+        self.workers.len() as u32 + self.unreaped
     }
 
     fn create(&mut self, request: Option<Request>) {
@@ -84,7 +89,15 @@ impl Naive<'_> {
                 return;
             }
             (false, None, _) => return self.workers[at].alarm = NEVER,
-            (false, Some(_), _) => self.workers[at].served += 1,
+            (false, Some(_), _) => {
+                if let Some(rules) = contender.workers.keep_alive.filter(|_| !worker.is_kept_alive)
+                {
+                    let alarm = self.now + rules.timeout;
+                    return self.workers[at] = Worker { is_kept_alive: true, alarm, ..worker };
+                }
+                self.workers[at] =
+                    Worker { is_kept_alive: false, served: worker.served + 1, ..worker };
+            }
             (true, None, _) => {}
         }
         if Some(self.workers[at].served) != contender.workers.max_requests {
@@ -92,8 +105,9 @@ impl Naive<'_> {
             return self.occupy(at, next);
         }
         self.workers.remove(at);
-        if !matches!(contender.policy, Policy::Prefork(_)) {
-            self.create(None);
+        match contender.policy {
+            Policy::Prefork(_) => self.unreaped += 1,
+            _ => self.create(None),
         }
     }
 
@@ -136,7 +150,9 @@ impl Naive<'_> {
             Policy::Prefork(rules) => {
                 let spare = idle.len() + self.workers.iter().filter(|it| it.is_starting).count();
                 self.fork(rules, spare, u32::MAX);
-                idle.first().copied().filter(|_| spare as u32 > rules.max_spare)
+                let leaver = idle.first().copied().filter(|_| spare as u32 > rules.max_spare);
+                self.unreaped = leaver.is_some().into();
+                leaver
             }
             Policy::FpmOndemand(rules) => eldest.filter(|&at| {
                 let clock = |time: Nanos| (time + CLOCK_FRACTION) / SECOND;
@@ -158,7 +174,8 @@ impl Naive<'_> {
 
 fn play(scenario: &Scenario) -> Vec<(u64, Nanos, u64)> {
     let (workers, queue, served) = Default::default();
-    let mut pool = Naive { scenario, now: 0, workers, queue, created: 0, rate: 1, served };
+    let mut pool =
+        Naive { scenario, now: 0, workers, queue, created: 0, rate: 1, unreaped: 0, served };
     let start = match scenario.contenders[0].policy {
         Policy::FpmDynamic(rules) | Policy::Prefork(rules) => rules.start,
         Policy::ThreadPool(rules) => rules.start,
@@ -182,7 +199,7 @@ fn play(scenario: &Scenario) -> Vec<(u64, Nanos, u64)> {
             Some((alarm, at)) if alarm == pool.now => pool.ring(at),
             _ if tick == pool.now => {
                 pool.tick();
-                tick += SECOND;
+                tick += TICK_PERIOD;
             }
             _ => pool.arrive(requests.next().unwrap()),
         }
@@ -197,7 +214,7 @@ fn strategies() -> impl Strategy<Value = String> {
         let java = format!("kind = 'java-executor', core = {core}, max = {max}");
         match kind {
             0 => format!("kind = 'php-fpm', pm = 'dynamic', max_children = {max}, {spare}, max_spawn_rate = {small}"),
-            1 => format!("kind = 'apache-prefork', max_request_workers = {max}, {spare}, start_servers = {small}"),
+            1 => format!("kind = 'apache-prefork', max_request_workers = {max}, {spare}, start_servers = {small}, keep_alive_timeout = '{}s'", more % 3),
             2 => format!(
                 "kind = 'php-fpm', pm = 'ondemand', max_children = {max}, first_tick = '0.37s', \
                  clock_fraction = 0.81, process_idle_timeout = '{small}s'"

@@ -1,5 +1,7 @@
 //! PHP-FPM, Apache, Java and `elastic`, on schedules worked by hand.
 
+mod connections;
+
 use std::collections::BTreeSet;
 
 use poolsim_model::results::Row;
@@ -9,13 +11,15 @@ use crate::support::*;
 
 const DYNAMIC: &str = "kind = 'php-fpm', pm = 'dynamic', max_children = 99";
 const ONDEMAND: &str = "kind = 'php-fpm', pm = 'ondemand', max_children = 30";
-const APACHE: &str = "kind = 'apache-prefork'";
+const APACHE: &str = "kind = 'apache-prefork', keep_alive_timeout = 0";
+/// Ticks on the whole seconds.
+const TICKS: &str = "first_tick = '1s', tick_period = '1s'";
 const JAVA: &str = "kind = 'java-executor', core = 2, max = 4, keep_alive = '1s'";
 
 /// The requests that start in each of the first seconds, when 200 arrive at once and stay.
 fn growth(strategy: &str, settings: &str) -> [usize; 9] {
     let settings = format!("requests=200; arrivals.kind=at-once; work.io=1h; {settings}");
-    let starts = run(&scenario(&format!("{strategy}, first_tick = '1s'"), &settings)).starts();
+    let starts = run(&scenario(&format!("{strategy}, {TICKS}"), &settings)).starts();
     std::array::from_fn(|second| starts.iter().filter(|&&ms| ms as usize / 1000 == second).count())
 }
 
@@ -43,7 +47,7 @@ fn apache_doubles_up_to_32_whatever_the_shortfall() {
 #[test]
 fn a_starting_worker_is_idle_to_apache_but_not_to_php_fpm() {
     let spawned = |server: &str| {
-        let strategy = format!("{server}, {}, first_tick = '1s'", spare(1, 1, 9));
+        let strategy = format!("{server}, {}, {TICKS}", spare(1, 1, 9));
         let settings = "duration=9s; workers.startup_time=3500ms";
         replay("arrival_s,io_s 0,9", &strategy, settings).row.counts.spawned
     };
@@ -53,7 +57,7 @@ fn a_starting_worker_is_idle_to_apache_but_not_to_php_fpm() {
 #[test]
 fn apache_retires_a_surplus_that_was_still_starting_once_it_is_ready() {
     // Ticks fork 1, 2 and 4 workers, of which 2 are too many.
-    let strategy = format!("{APACHE}, {}, first_tick = '1s'", spare(1, 4, 5));
+    let strategy = format!("{APACHE}, {}, {TICKS}", spare(1, 4, 5));
     let run = replay("arrival_s,io_s 0,60", &strategy, "workers.startup_time=20s");
     assert_eq!((run.row.counts.spawned, run.row.counts.retired), (7, 2));
 }
@@ -63,16 +67,16 @@ fn php_fpm_retires_the_eldest_and_apache_the_longest_idle() {
     // Worker 2 is forked at 1 s. Then 1 goes idle, 0 after it, and one must go at 2 s.
     let trace = "arrival_ms,io_ms 0,1500 0,1200 2100,10 2101,10";
     let workers = |server: &str| {
-        let strategy = format!("{server}, {}, first_tick = '1s'", spare(2, 1, 2));
+        let strategy = format!("{server}, {}, {TICKS}", spare(2, 1, 2));
         replay(trace, &strategy, "").workers()
     };
     assert_eq!([DYNAMIC, APACHE].map(workers), [[0, 1, 2, 1], [0, 1, 1, 0]]);
 }
 
 #[test]
-fn php_fpm_replaces_a_worn_out_worker_at_once_and_apache_at_a_tick() {
+fn php_fpm_replaces_a_worn_out_worker_at_once_and_apache_at_the_second_tick() {
     let starts = |strategy: &str| {
-        let strategy = format!("{strategy}, first_tick = '1s'");
+        let strategy = format!("{strategy}, {TICKS}");
         replay("arrival_ms,io_ms 0,10 0,10 0,10", &strategy, "replications=1").starts()
     };
     for pm in ["static", "ondemand", "dynamic"] {
@@ -80,12 +84,18 @@ fn php_fpm_replaces_a_worn_out_worker_at_once_and_apache_at_a_tick() {
         assert_eq!(starts(&format!("kind = 'php-fpm', pm = '{pm}', {sizes}")), [0.0, 10.0, 20.0]);
     }
     let apache = format!("{APACHE}, max_request_workers = 1, max_connections_per_child = 2");
-    assert_eq!(starts(&apache), [0.0, 10.0, 1000.0]);
+    // At the first, the parent has not reaped it yet, and its slot is still taken.
+    assert_eq!(starts(&apache), [0.0, 10.0, 2000.0]);
+    let with_a_free_slot = format!(
+        "{APACHE}, {}, max_request_workers = 2, max_connections_per_child = 2",
+        spare(1, 1, 2)
+    );
+    assert_eq!(starts(&with_a_free_slot), [0.0, 10.0, 1000.0]);
 }
 
 #[test]
 fn a_tick_follows_the_completions_of_its_instant_and_precedes_the_arrivals() {
-    let strategy = format!("{DYNAMIC}, {}, first_tick = '1s'", spare(1, 1, 9));
+    let strategy = format!("{DYNAMIC}, {}, {TICKS}", spare(1, 1, 9));
     let spawned = |trace| replay(trace, &strategy, "duration=20s").row.counts.spawned;
     assert_eq!(["arrival_ms,io_ms 7000,1000", "arrival_ms,io_ms 7000,1001"].map(spawned), [0, 1]);
 }
@@ -109,7 +119,7 @@ fn ondemand_compares_whole_seconds_of_the_clock() {
     // The worker is idle from 0.3 s, and ticks come at 0.5 s, 1.5 s and so on.
     for (fraction, leaves_at) in [(0.0, 3.5), (0.6, 2.5), (0.8, 3.5)] {
         let strategy = format!(
-            "{ONDEMAND}, process_idle_timeout = '2s', first_tick = '0.5s', clock_fraction = {fraction}"
+            "{ONDEMAND}, process_idle_timeout = '2s', first_tick = '0.5s', tick_period = '1s', clock_fraction = {fraction}"
         );
         let run = replay("arrival_ms,io_ms 0,300", &strategy, "duration=10s");
         assert_metrics(&run.row, &[("workers_mean", leaves_at / 10.0)]);
@@ -119,8 +129,7 @@ fn ondemand_compares_whole_seconds_of_the_clock() {
 #[test]
 fn ondemand_retires_nobody_while_its_eldest_worker_is_in_use() {
     let trace = "arrival_ms,io_ms 0,200 1,100 2,100 900,1 1900,1 2900,1 3900,1 4900,1";
-    let strategy =
-        format!("{ONDEMAND}, process_idle_timeout = '1s', first_tick = '1s', clock_fraction = 0");
+    let strategy = format!("{ONDEMAND}, process_idle_timeout = '1s', {TICKS}, clock_fraction = 0");
     let run = replay(trace, &strategy, "duration=5500ms; workers.pick=most-recent");
     assert_eq!((run.row.counts.spawned, run.row.counts.retired), (3, 0));
 }
@@ -177,21 +186,23 @@ fn the_first_tick_is_drawn_for_each_replication_unless_it_is_given() {
     };
     let drawn = ticks("");
     assert_eq!(BTreeSet::from_iter(drawn.iter().map(|ms| ms.to_bits())).len(), 10);
-    assert!(drawn.iter().all(|&ms| ms > 0.0 && ms <= 1000.0));
+    assert!(drawn.iter().all(|&ms| ms > 0.0 && ms <= 1001.0));
     assert_eq!(ticks(", first_tick = '250ms'"), [250.0]);
 }
 
 #[test]
 fn late_ticks_fall_ever_further_behind() {
-    let strategy = format!("{DYNAMIC}, {}, first_tick = 0, tick_period = '1003ms'", spare(1, 1, 1));
-    let run = replay("arrival_s,io_s 100,5 100,5", &strategy, "");
-    assert_eq!(run.starts(), [100_000.0, 100_300.0]);
+    for (period, tick) in [("", 100_100.0), (", tick_period = '1003ms'", 100_300.0)] {
+        let strategy = format!("{DYNAMIC}, {}, first_tick = 0{period}", spare(1, 1, 1));
+        let run = replay("arrival_s,io_s 100,5 100,5", &strategy, "");
+        assert_eq!(run.starts(), [100_000.0, tick]);
+    }
 }
 
 #[test]
 fn forking_puts_off_apaches_next_tick_but_not_that_of_php_fpm() {
     let starts = |server: &str| {
-        let strategy = format!("{server}, {}, first_tick = '1s'", spare(1, 1, 2));
+        let strategy = format!("{server}, {}, {TICKS}", spare(1, 1, 2));
         replay("arrival_s,io_s 0,9 0,9 0,9", &strategy, "workers.create_time=10ms").starts()
     };
     assert_eq!([DYNAMIC, APACHE].map(starts), [[0.0, 1010.0, 2010.0], [0.0, 1010.0, 2020.0]]);

@@ -20,7 +20,8 @@ fn the_warm_up_ends_when_the_slowest_strategy_has_settled() {
     let settings =
         "duration = '100s'; warmup = 'auto'; arrivals = { kind = 'constant', rate = 10 };
         work.io = '100ms'; strategy = [{ kind = 'fixed', size = 2 }, { kind = 'apache-prefork', \
-        start_servers = 30, max_spare_servers = 9, first_tick = '1s' }]";
+        start_servers = 30, max_spare_servers = 9, first_tick = '1s', tick_period = '1s', \
+        keep_alive_timeout = 0 }]";
     let results = simulate(&scenario(&fixed(1), settings));
     for row in &results.results {
         assert_eq!((row.warmup_s, row.counts.arrived), (Some(21.0), 790));

@@ -2,7 +2,8 @@
 
 use poolsim_model::job_server::Settings;
 use poolsim_model::limits;
-use serde_json::Value;
+use poolsim_model::scenario::Socket;
+use serde_json::{Value, json};
 
 use super::load::drawn_time;
 use super::table::{Kind, Table};
@@ -98,9 +99,17 @@ fn php_fpm() -> Table {
         .key_or("max_spawn_rate", count_from(1), 32, "Dynamic: the most that one tick forks")
         .key_or("process_idle_timeout", duration(), "10s", "Ondemand: an idle worker's life")
         .key_or("max_requests", integer(), 0, "A worker exits after this many. 0 is no limit")
-        .key_or("listen_backlog", integer(), -1, "The most requests queued. -1 is 4,096")
+        .key_or("process_max", count_from(0), 0, "`process.max`: caps the workers. 0 is no limit")
+        .key_or("request_terminate_timeout", duration(), "0s", "Kills a slower request. 0 is off")
+        .key_or("request_slowlog_timeout", duration(), "0s", "Makes those kills more punctual")
+        .key(
+            "listen",
+            json!({ "type": ["string", "integer"] }),
+            "A TCP address or port, or a Unix socket's path (the default)",
+        )
+        .key_or("listen_backlog", integer(), -1, "The listen queue's length. -1 is `somaxconn`")
         .key("clock_fraction", number(0.0, 1.0), "Ondemand: the clock's part of a second at time 0")
-        .and(&ticks())
+        .and(&any_server())
 }
 
 /// Any whole number will do for the counts, since Apache corrects those that are out of range.
@@ -112,15 +121,18 @@ fn apache_prefork() -> Table {
         .key_or("start_servers", integer(), 5, "Workers at time 0")
         .key_or("min_spare_servers", integer(), 5, "The fewest idle workers")
         .key_or("max_spare_servers", integer(), 10, "The most idle workers")
-        .key_or("max_connections_per_child", integer(), 0, "A worker's requests. 0 is no limit")
-        .key_or("listen_backlog", count_from(1), 511, "The most requests queued")
-        .and(&ticks())
+        .key_or("max_connections_per_child", integer(), 0, "A worker's connections. 0: no limit")
+        .key_or("keep_alive_timeout", duration(), "5s", "An idle connection's life. 0 is off")
+        .key_or("max_keep_alive_requests", integer(), 100, "A connection's reuses. 0 is no limit")
+        .key_or("listen_backlog", count_from(1), 511, "The listen queue's length")
+        .and(&any_server())
 }
 
-fn ticks() -> Table {
+fn any_server() -> Table {
     Table::default()
+        .key_or("somaxconn", count_from(1), Socket::SOMAXCONN, "Linux's cap on `listen_backlog`")
         .key("first_tick", duration(), "The time of the server's first tick. By default, drawn")
-        .key_or("tick_period", duration(), "1s", "The time between ticks: 1s to 2s")
+        .key_or("tick_period", duration(), "1.001s", "The time between ticks: 1s to 2s")
 }
 
 fn java() -> Table {

@@ -1,9 +1,14 @@
 //! Apache httpd's configuration, as a server with the prefork MPM reads it.
 
-use std::collections::{HashMap, HashSet};
+mod keep_alive;
+mod modules;
+
+use std::collections::HashMap;
 use std::path::PathBuf;
 
-use super::{Directive, Directives, File, Store, Tree, unquoted};
+use self::keep_alive::KeepAlive;
+use self::modules::{Modules, is_other_mpm};
+use super::{Directive, Directives, File, Store, Tree, at_line, leading_integer, unquoted};
 use crate::input::InputError;
 use crate::input::text::quoted;
 
@@ -22,9 +27,6 @@ const DIRECTIVES: [(&str, &str); 9] = [
 /// Only the threaded MPMs know these.
 const THREADED: [&str; 4] =
     ["threadsperchild", "threadlimit", "minsparethreads", "maxsparethreads"];
-/// By [`module_stem`].
-const OTHER_MPMS: [&str; 8] =
-    ["event", "worker", "winnt", "netware", "mpmt_os2", "beos", "perchild", "peruser"];
 /// What `<IfVersion>` is compared with: the version whose rules are modelled.
 const VERSION: [u32; 3] = [2, 4, 72];
 /// Variables are left as they are beyond this many bytes of a line. It is far above any number or
@@ -42,20 +44,19 @@ pub(crate) fn read_apache(
         tree,
         directives: Directives::new(),
         variables: HashMap::new(),
-        modules: HashSet::new(),
-        keeps_alive: None,
+        modules: Modules::default(),
+        keep_alive: KeepAlive::default(),
+        skipped_mpm: None,
     };
-    reader.read(name, 0, &Scope { is_active: true, guess: None })?;
-    let Reader { mut tree, directives, keeps_alive, .. } = reader;
+    reader.read(name, 0, &Scope { is_active: true, ..Scope::default() })?;
+    let Reader { mut tree, mut directives, modules, keep_alive, skipped_mpm, .. } = reader;
     if directives.is_empty() {
+        if let Some(error) = skipped_mpm.filter(|_| !modules.has_loaded_prefork()) {
+            return Err(error);
+        }
         tree.notes.push(format!("{name} has no settings for prefork, so Apache's defaults apply."));
     }
-    if let Some(place) = keeps_alive {
-        tree.notes.push(format!(
-            "with `KeepAlive On` ({place}) a worker stays with its client between requests. That \
-             time is not modelled unless it is part of the work."
-        ));
-    }
+    directives.extend(keep_alive.settle(&mut tree));
     Ok((directives, tree.notes))
 }
 
@@ -66,18 +67,22 @@ struct Reader<'a> {
     directives: Directives,
     /// From `Define`, which need not give a value.
     variables: HashMap<String, Option<String>>,
-    /// From `LoadModule`, by [`module_stem`].
-    modules: HashSet<String>,
-    /// The place of `KeepAlive On`.
-    keeps_alive: Option<String>,
+    modules: Modules,
+    keep_alive: KeepAlive,
+    /// For the first pool setting in a section for another MPM.
+    skipped_mpm: Option<InputError>,
 }
 
-/// Whether the lines of a section apply to the server as a whole.
-#[derive(Clone)]
+/// Whether the lines of a section apply, and to what.
+#[derive(Clone, Default)]
 struct Scope {
     is_active: bool,
-    /// A note on the condition that this rests on, if the files do not settle it.
-    guess: Option<String>,
+    /// A note on the condition that this rests on, for when the section holds pool settings.
+    doubt: Option<String>,
+    /// The module's name, if the section is for another MPM.
+    other_mpm: Option<String>,
+    /// The innermost section that is not a condition, such as `VirtualHost`.
+    container: Option<String>,
 }
 
 impl Reader<'_> {
@@ -97,14 +102,12 @@ impl Reader<'_> {
                 }
             } else if let Some(tag) = line.strip_prefix('<') {
                 let (tag, test) = split_word(tag.rsplit_once('>').map_or(tag, |(tag, _)| tag));
+                if scope.is_active && tag.eq_ignore_ascii_case("virtualhost") {
+                    self.keep_alive.add_host();
+                }
                 sections.push((tag.to_owned(), self.enter(tag, test, scope, &place)));
             } else if !line.is_empty() && !line.starts_with('#') {
-                self.obey(&line, scope, &place, depth).map_err(|error| {
-                    match error.has_place() {
-                        true => error,
-                        false => error.within(place),
-                    }
-                })?;
+                self.obey(&line, scope, &place, depth).map_err(|error| at_line(error, place))?;
             }
         }
         Ok(())
@@ -117,28 +120,36 @@ impl Reader<'_> {
         }
         let written = unquoted(test);
         let subject = unquoted(written.trim_start_matches('!').trim());
-        let stem = module_stem(subject);
+        let section = quoted(format!("<{tag} {test}>"));
         // `None` if it depends on the command line or the installation.
         let is_so = match tag.to_lowercase().as_str() {
-            "ifmodule" if OTHER_MPMS.contains(&stem) => Some(false),
-            "ifmodule" if matches!(subject, "mpm_prefork_module" | "prefork.c") => Some(true),
-            "ifmodule" => self.modules.contains(stem).then_some(true),
+            "ifmodule" => self.modules.has(subject),
             "ifdefine" => self.variables.contains_key(subject).then_some(true),
             "ifversion" => is_version(subject),
+            "ifdirective" if directive(subject).is_some() => Some(true),
+            "ifdirective" if THREADED.contains(&subject.to_lowercase().as_str()) => Some(false),
             "ifdirective" | "ifsection" | "iffile" => None,
-            _ => return Scope { is_active: false, guess: None },
+            // A macro's lines only apply where it is used.
+            "macro" => return Scope::default(),
+            _ => return Scope { container: Some(tag.to_owned()), ..outer.clone() },
         };
         let is_active = is_so.unwrap_or(false) != written.starts_with('!');
-        let guess = match is_so {
-            Some(_) => outer.guess.clone().filter(|_| is_active),
+        let doubt = match is_so {
+            Some(false) if !is_active && subject.to_lowercase().contains("prefork") => {
+                Some(format!(
+                    "Apache skips {section} ({place}) and the pool settings in it. The module's name \
+                 is `mpm_prefork_module`."
+                ))
+            }
+            Some(_) => outer.doubt.clone().filter(|_| is_active),
             None => Some(format!(
-                "{} ({place}) holds pool settings, and the files do not say whether it applies. \
-                 They are {}.",
-                quoted(format!("<{tag} {test}>")),
+                "{section} ({place}) holds pool settings, and the files do not say whether it \
+                 applies. They are {}.",
                 if is_active { "used" } else { "left out" }
             )),
         };
-        Scope { is_active, guess }
+        let other_mpm = (!is_active && is_other_mpm(subject)).then(|| subject.to_owned());
+        Scope { is_active, doubt, other_mpm, container: outer.container.clone() }
     }
 
     fn obey(
@@ -150,60 +161,75 @@ impl Reader<'_> {
     ) -> Result<(), InputError> {
         let (word, rest) = split_word(line);
         let (first, second) = split_word(rest);
-        let known = DIRECTIVES.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
-        if let (Some(_), Some(guess)) = (known, &scope.guess) {
-            self.tree.note(guess.clone());
+        let (known, word) = (directive(word), word.to_lowercase());
+        let is_threaded = THREADED.contains(&word.as_str());
+        if let Some(doubt) = &scope.doubt
+            && (known.is_some() || keep_alive::directive(&word).is_some())
+        {
+            self.tree.note(doubt.clone());
+        }
+        if let Some(mpm) = scope.other_mpm.as_ref().filter(|_| known.is_some() || is_threaded) {
+            self.skipped_mpm.get_or_insert_with(|| threaded(mpm).within(place));
         }
         if !scope.is_active {
             return Ok(());
         }
-        if let Some(&(name, key)) = known {
-            let value = match rest.split_once('#') {
-                Some((value, _)) => {
-                    self.tree.note(format!(
-                        "Apache will not start with a comment after `{name}` ({place}). Give the \
-                         comment a line of its own."
-                    ));
-                    value.trim()
-                }
-                None => rest,
-            };
-            let value = unquoted(value).to_owned();
-            self.directives.insert(key, Directive { name, value, place: place.to_owned() });
+        if let Some((name, key)) = known {
+            if let Some(container) = &scope.container {
+                return Err(misplaced(name, container));
+            }
+            let directive = count(name, argument(name, rest)?, place, &mut self.tree);
+            self.directives.insert(key, directive);
             return Ok(());
         }
-        match word.to_lowercase().as_str() {
+        if let Some(name) = keep_alive::directive(&word) {
+            let is_in_host = match &scope.container {
+                Some(tag) if !tag.eq_ignore_ascii_case("virtualhost") => {
+                    return Err(misplaced(name, tag));
+                }
+                container => container.is_some(),
+            };
+            return self.keep_alive.set(
+                name,
+                argument(name, rest)?,
+                place,
+                is_in_host,
+                &mut self.tree,
+            );
+        }
+        match word.as_str() {
             "define" => {
-                let value = Some(unquoted(second).to_owned()).filter(|_| !second.is_empty());
-                self.variables.insert(first.to_owned(), value);
+                let value = self.variables.entry(first.to_owned()).or_default();
+                if !second.is_empty() {
+                    *value = Some(unquoted(second).to_owned());
+                }
             }
             "undefine" => _ = self.variables.remove(first),
-            "keepalive" => {
-                self.keeps_alive = first.eq_ignore_ascii_case("on").then(|| place.to_owned());
-            }
             // A copy of the tree comes before the installation that it names.
             "serverroot" => {
                 let home = &self.tree.home;
                 self.roots = vec![home.clone(), home.join(".."), unquoted(rest).into()];
             }
-            "loadmodule" if OTHER_MPMS.contains(&module_stem(first)) => {
-                return Err(threaded(first));
-            }
-            "loadmodule" => _ = self.modules.insert(module_stem(first).to_owned()),
+            "loadmodule" if is_other_mpm(first) => return Err(threaded(first)),
+            "loadmodule" => self.modules.load(first),
             include @ ("include" | "includeoptional") => {
                 let pattern = unquoted(rest);
-                let files = self.tree.find(&self.roots, pattern);
+                let mut files = self.tree.find(&self.roots, pattern);
                 // An optional include may well match nothing, but its folder is there.
                 let folder = pattern.rsplit_once('/').map_or("", |(folder, _)| folder);
                 let base = self.tree.store.folder();
                 let has_folder = self.roots.iter().any(|it| base.join(it).join(folder).is_dir());
-                if files.is_empty() && (include == "include" || !has_folder) {
+                if scope.container.is_some() {
+                    // A site's includes, such as its TLS settings, are often for root's eyes only.
+                    files.retain(|file| std::fs::File::open(base.join(file)).is_ok());
+                } else if files.is_empty() && (include == "include" || !has_folder) {
                     self.tree.note_missing(pattern, place);
                 }
                 files.iter().try_for_each(|file| self.read(file, depth + 1, scope))?;
             }
-            other if THREADED.contains(&other) => return Err(threaded(word)),
-            other => refuse_mistakes(other, rest)?,
+            _ if is_threaded => return Err(threaded(split_word(line).0)),
+            other if scope.container.is_none() => refuse_mistakes(other, rest)?,
+            _ => {}
         }
         Ok(())
     }
@@ -244,10 +270,38 @@ fn split_word(text: &str) -> (&str, &str) {
     (unquoted(word), rest.trim())
 }
 
-/// What a module's two names share: `event` for `mpm_event_module` and `event.c`.
-fn module_stem(name: &str) -> &str {
-    let name = name.trim_end_matches(".c").trim_end_matches("_module");
-    name.trim_start_matches("mod_").trim_start_matches("mpm_")
+/// The pool's directive that `word` names, and its key.
+fn directive(word: &str) -> Option<(&'static str, &'static str)> {
+    DIRECTIVES.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(word))
+}
+
+/// The one argument that the directive `name` takes.
+fn argument<'a>(name: &str, rest: &'a str) -> Result<&'a str, InputError> {
+    let remedy = match split_word(rest) {
+        (only, "") if !only.is_empty() => return Ok(only),
+        (_, more) if more.starts_with('#') => "give the comment a line of its own",
+        _ => "give it one value",
+    };
+    Err(InputError::new(format!("Apache will not start: `{name}` takes one argument"))
+        .remedy(remedy))
+}
+
+/// A directive that takes a number. Apache reads the digits at the start and ignores the rest.
+fn count(name: &'static str, written: &str, place: &str, tree: &mut Tree<'_>) -> Directive {
+    let (number, rest) = leading_integer(written);
+    let is_known = !written.contains("${");
+    let value = if is_known { number.to_string() } else { written.to_owned() };
+    let directive = Directive { name, value, place: place.to_owned() };
+    if is_known && !rest.is_empty() {
+        tree.note_misread("Apache", &directive, written);
+    }
+    directive
+}
+
+fn misplaced(name: &str, container: &str) -> InputError {
+    let section = quoted(format!("<{container}>"));
+    InputError::new(format!("Apache will not start with `{name}` inside {section}"))
+        .remedy("move it out of that section")
 }
 
 /// Whether a test such as `>= 2.4` holds. `None` for a regular expression.

@@ -2,10 +2,10 @@
 
 use super::settings::{Settings, integer};
 use crate::input::config::read_apache;
-use crate::scenario::WorkerKind;
 use crate::scenario::policies::Context;
 use crate::scenario::section::{Read, Section};
-use crate::scenario::values::count;
+use crate::scenario::values::{count, duration};
+use crate::scenario::{KeepAlive, Socket, WorkerKind};
 use crate::strategy::{Policy, Prefork, SpareRules};
 
 pub(in crate::scenario) const APACHE_KEYS: &[&str] = &[
@@ -16,7 +16,10 @@ pub(in crate::scenario) const APACHE_KEYS: &[&str] = &[
     "max_request_workers",
     "server_limit",
     "max_connections_per_child",
+    "keep_alive_timeout",
+    "max_keep_alive_requests",
     "listen_backlog",
+    "somaxconn",
     "first_tick",
     "tick_period",
 ];
@@ -47,9 +50,27 @@ pub(in crate::scenario) fn apache_prefork(
         ));
     }
     settings.recycling("max_connections_per_child")?;
-    settings.listen_backlog(511, count(1..=i32::MAX as u32))?;
+    if settings.is_single_pool(&["keep_alive_timeout", "max_keep_alive_requests"]) {
+        settings.context.workers.keep_alive = keep_alive(settings)?;
+    }
+    let backlog = |value: &_| count(1..=i32::MAX as u32)(value).map(i64::from);
+    settings.listen_queue(Socket::Tcp, 511, backlog)?;
     let (ticks, max_rate) = (settings.ticks()?, Prefork::MAX_RATE);
     Ok(Policy::Prefork(SpareRules { start, min_spare, max_spare, max, max_rate, ticks }))
+}
+
+fn keep_alive(settings: &mut Settings<'_, '_, '_, '_>) -> Read<Option<KeepAlive>> {
+    let timeout = settings.get_or("keep_alive_timeout", "5s", duration)?;
+    if timeout == 0 {
+        // Stock files set it beside `KeepAlive Off`, so it gets no note.
+        settings.section.get("max_keep_alive_requests", integer)?;
+        return Ok(None);
+    }
+    Ok(match settings.get_or("max_keep_alive_requests", 100, integer)? {
+        // Apache takes a negative limit as used up from the start.
+        ..0 => None,
+        most => Some(KeepAlive { timeout, max_reuses: (most > 0).then_some(most as u32) }),
+    })
 }
 
 /// The value of `key`, brought within its bounds: with a note, unless it was only the default.

@@ -6,12 +6,12 @@ use super::settings::{Settings, integer};
 use crate::input::InputError;
 use crate::input::config::read_fpm;
 use crate::limits;
-use crate::scenario::WorkerKind;
 use crate::scenario::policies::Context;
 use crate::scenario::section::{Read, Section};
 use crate::scenario::values::{count, duration, number, one_of, text};
+use crate::scenario::{Socket, TimeLimit, WorkerKind};
 use crate::strategy::{Fixed, OndemandRules, Policy, SpareRules};
-use crate::time::{Nanos, SECOND, whole};
+use crate::time::{MILLISECOND, Nanos, SECOND, whole};
 
 pub(in crate::scenario) const PHP_FPM_KEYS: &[&str] = &[
     "config",
@@ -24,7 +24,12 @@ pub(in crate::scenario) const PHP_FPM_KEYS: &[&str] = &[
     "max_spawn_rate",
     "process_idle_timeout",
     "max_requests",
+    "process_max",
+    "request_terminate_timeout",
+    "request_slowlog_timeout",
+    "listen",
     "listen_backlog",
+    "somaxconn",
     "first_tick",
     "tick_period",
     "clock_fraction",
@@ -33,8 +38,7 @@ const DYNAMIC_KEYS: &[&str] =
     &["start_servers", "min_spare_servers", "max_spare_servers", "max_spawn_rate"];
 const ONDEMAND_KEYS: &[&str] = &["process_idle_timeout", "clock_fraction"];
 
-/// What a backlog of -1 comes to: Linux's default for `net.core.somaxconn`.
-const SYSTEM_BACKLOG: u32 = 4096;
+const DEFAULT_SPAWN_RATE: u32 = 32;
 
 #[derive(Clone, Copy)]
 enum Mode {
@@ -59,7 +63,7 @@ pub(in crate::scenario) fn php_fpm(
     let name = modes[mode as usize].0;
     settings.resolve("pm", name);
     let max = settings.require("max_children", "20", count(1..=limits::WORKERS))?;
-    let (policy, ignored) = match mode {
+    let (mut policy, ignored) = match mode {
         Mode::Static => (
             Policy::Fixed(Fixed { size: max }),
             [DYNAMIC_KEYS, ONDEMAND_KEYS, &["first_tick", "tick_period"]].concat(),
@@ -69,8 +73,67 @@ pub(in crate::scenario) fn php_fpm(
     };
     settings.note_ignored(&ignored, &format!("with pm = {name}"));
     settings.recycling("max_requests")?;
-    settings.listen_backlog(-1, backlog)?;
+    limit_processes(settings, &mut policy)?;
+    if settings.is_single_pool(&["request_terminate_timeout"]) {
+        settings.context.workers.time_limit = time_limit(settings)?;
+    }
+    let socket = socket(settings)?;
+    settings.listen_queue(socket, -1, integer)?;
     Ok(policy)
+}
+
+/// Applies `process.max`, at which the master forks no more.
+fn limit_processes(settings: &mut Settings<'_, '_, '_, '_>, policy: &mut Policy) -> Read<()> {
+    let limit = settings.get("process_max", count(0..=i32::MAX as u32))?;
+    let is_binding = |&limit: &u32| limit > 0 && Some(limit) < policy.max_workers();
+    let Some(limit) = limit.filter(is_binding) else { return Ok(()) };
+    let sizes = match policy {
+        Policy::Fixed(fixed) => vec![&mut fixed.size],
+        Policy::FpmDynamic(SpareRules { start, min_spare, max_spare, max, .. }) => {
+            vec![start, min_spare, max_spare, max]
+        }
+        Policy::FpmOndemand(rules) => vec![&mut rules.max],
+        _ => Vec::new(),
+    };
+    sizes.into_iter().for_each(|size| *size = limit.min(*size));
+    let key = settings.mention("process_max");
+    settings.note(&format!("{key} holds the pool to {limit} workers, below `max_children`."));
+    Ok(())
+}
+
+fn time_limit(settings: &mut Settings<'_, '_, '_, '_>) -> Read<Option<TimeLimit>> {
+    let seconds_or_off = |value: &Value| match duration(value)? {
+        0 => Ok(None),
+        _ => whole_seconds(value).map(Some),
+    };
+    let Some(timeout) = settings.get("request_terminate_timeout", seconds_or_off)?.flatten() else {
+        return Ok(None);
+    };
+    let slow = settings.get("request_slowlog_timeout", seconds_or_off)?.flatten();
+    if slow > Some(timeout) {
+        let cause = "PHP-FPM will not start with `request_slowlog_timeout` above \
+                     `request_terminate_timeout`";
+        let remedy = "lower the first or raise the second";
+        return Err(settings.problem("request_slowlog_timeout", cause.into(), remedy.into()));
+    }
+    // One timer serves both, at a third of the shorter, in whole milliseconds.
+    let check_period = slow.unwrap_or(timeout) / MILLISECOND / 3 * MILLISECOND;
+    Ok(Some(TimeLimit { timeout, check_period }))
+}
+
+/// As PHP-FPM reads `listen`: a port, or an address with one, is TCP, and all else is a path.
+fn socket(settings: &mut Settings<'_, '_, '_, '_>) -> Read<Socket> {
+    let Some(address) = settings.written("listen")? else { return Ok(Socket::Unix) };
+    if address.contains(':') || address.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Ok(Socket::Tcp);
+    }
+    if !address.contains(['/', '.']) {
+        let key = settings.mention("listen");
+        settings.note(&format!(
+            "{key} is taken for a Unix socket. For TCP, set listen = \"127.0.0.1:9000\"."
+        ));
+    }
+    Ok(Socket::Unix)
 }
 
 fn dynamic(settings: &mut Settings<'_, '_, '_, '_>, max: u32) -> Read<Policy> {
@@ -102,13 +165,12 @@ fn dynamic(settings: &mut Settings<'_, '_, '_, '_>, max: u32) -> Read<Policy> {
         }
     }
 
-    let is_rate_stated = settings.is_stated("max_spawn_rate");
-    let max_rate = settings.get_or("max_spawn_rate", 32, count(1..=i32::MAX as u32))?;
-    if is_rate_stated && max_rate > min_spare {
+    let rates = count(1..=i32::MAX as u32);
+    let max_rate = settings.get_or("max_spawn_rate", DEFAULT_SPAWN_RATE, rates)?;
+    if max_rate != DEFAULT_SPAWN_RATE && max_rate > min_spare {
         let key = settings.mention("max_spawn_rate");
         settings.note(&format!(
-            "{key} of {max_rate} has no effect: a tick forks at most `min_spare_servers`, which is \
-             {min_spare}."
+            "{key} of {max_rate} acts as {min_spare}: a tick forks at most `min_spare_servers`."
         ));
     }
     if max_spare == max && start < max {
@@ -137,9 +199,4 @@ fn whole_seconds(value: &Value) -> Result<Nanos, InputError> {
         _ => Err(InputError::new("PHP-FPM takes this time in whole seconds, from 1")
             .remedy("write, for example, \"10s\"")),
     }
-}
-
-fn backlog(value: &Value) -> Result<u32, InputError> {
-    // Even with a backlog of 0, the kernel holds one connection.
-    Ok(u32::try_from(integer(value)?).map_or(SYSTEM_BACKLOG, |places| places.max(1)))
 }

@@ -7,11 +7,11 @@ use toml::Value;
 use crate::input::InputError;
 use crate::input::config::{Directives, File, Store};
 use crate::limits;
-use crate::scenario::WorkerKind;
 use crate::scenario::policies::Context;
 use crate::scenario::section::{Parser, Problem, Read, Section};
 use crate::scenario::source::Inputs;
 use crate::scenario::values::{count, duration, text};
+use crate::scenario::{Socket, WorkerKind};
 use crate::strategy::Ticks;
 use crate::time::SECOND;
 
@@ -133,7 +133,7 @@ impl<'a, 's, 'c, 'f> Settings<'a, 's, 'c, 'f> {
 
     /// Reads `first_tick` and `tick_period`.
     pub fn ticks(&self) -> Read<Ticks> {
-        let period = self.section.get("tick_period", duration)?.unwrap_or(SECOND);
+        let period = self.section.get("tick_period", duration)?.unwrap_or(Ticks::USUAL_PERIOD);
         if !(SECOND..=2 * SECOND).contains(&period) {
             let cause = "the server sleeps for a second between ticks, and wakes a little late";
             return Err(self.section.problem("tick_period", cause, "give a time from 1s to 2s"));
@@ -151,15 +151,55 @@ impl<'a, 's, 'c, 'f> Settings<'a, 's, 'c, 'f> {
         Ok(())
     }
 
-    /// Reads `listen_backlog`, the server's name for `queue.capacity`.
-    pub fn listen_backlog(&mut self, default: i64, parse: impl Parser<u32> + Copy) -> Read<()> {
+    /// Reads `listen_backlog` and `somaxconn`, unless `queue.capacity` replaces the listen queue.
+    /// A negative backlog asks for the most that the kernel allows.
+    pub fn listen_queue(
+        &mut self,
+        socket: Socket,
+        default: i64,
+        parse: impl Parser<i64> + Copy,
+    ) -> Read<()> {
         let (key, is_shared) = ("listen_backlog", self.context.queue.is_capacity_stated);
-        if !self.yields_to(key, ["queue", "capacity"], is_shared) {
-            let backlog = self.get_or(key, default, parse)?;
-            self.resolve(key, backlog);
-            self.context.queue.capacity = Some(backlog as usize);
+        if self.yields_to(key, ["queue", "capacity"], is_shared) {
+            self.note_ignored(&["somaxconn"], "beside `queue.capacity`");
+            return Ok(());
         }
+        let most = self.get("somaxconn", count(1..=i32::MAX as u32))?.unwrap_or(Socket::SOMAXCONN);
+        let is_stated = self.is_stated(key);
+        let asked = u32::try_from(self.get_or(key, default, parse)?).unwrap_or(most);
+        if is_stated && asked > most {
+            let key = self.mention(key);
+            self.note(&format!(
+                "Linux lowers {key} from {asked} to {most}, its `net.core.somaxconn`. If yours is \
+                 higher, set `somaxconn`."
+            ));
+        }
+        let backlog = asked.min(most);
+        self.resolve(key, backlog);
+        self.context.queue.capacity = Some(backlog as usize + 1);
+        self.context.queue.socket = Some(socket);
         Ok(())
+    }
+
+    /// Whether `keys`, which only a single pool heeds, are to be read.
+    pub fn is_single_pool(&mut self, keys: &[&str]) -> bool {
+        if self.context.is_stage {
+            self.note_ignored(keys, "in a pipeline");
+        }
+        !self.context.is_stage
+    }
+
+    /// The value of `key` as text, even if it needs the server's environment.
+    pub fn written(&mut self, key: &str) -> Read<Option<String>> {
+        let Some(line) = self.file.get(key) else {
+            let spelt = |value: &Value| {
+                value.as_integer().map_or_else(|| text(value), |it| Ok(it.to_string()))
+            };
+            return self.section.get(key, spelt);
+        };
+        let value = line.value.clone();
+        self.resolve(key, value.as_str());
+        Ok(Some(value))
     }
 
     /// Whether the general key for the same thing decides: always if the strategy sets it, and if
