@@ -6,8 +6,10 @@
 mod density;
 mod replay;
 mod slowdown;
+mod start;
 mod weighting;
 
+use std::ops::Range;
 use std::slice::SliceIndex;
 use std::sync::Arc;
 
@@ -18,10 +20,12 @@ use crate::input::Trace;
 use crate::input::log::{Crowding, DurationFigures};
 use crate::results::{Coverage, Latencies, LogEvidence};
 use crate::scenario::Scenario;
-use crate::time::{MILLISECOND, NEVER, Nanos, seconds};
+use crate::time::{MILLISECOND, NEVER, Nanos, SECOND, seconds};
 
 /// How far a logged end may lie before a start through rounding and the logger's own delay.
 const JITTER: Nanos = 5 * MILLISECOND;
+/// A doubt about less than this part of the waits, or of the work, is not raised.
+const MATTERS: f64 = 0.1;
 
 /// What a log says of each row of a trace.
 #[derive(Debug, Clone, Default)]
@@ -52,6 +56,8 @@ pub(crate) enum Unanswered {
 pub struct Logged {
     /// [`NEVER`] for a request that got no answer.
     latencies: Vec<Nanos>,
+    /// Workers that were busy when its first row arrived, or that the server had kept for them.
+    busy_at_start: u32,
     /// What the log shows of its pool.
     pub evidence: LogEvidence,
 }
@@ -67,10 +73,15 @@ impl Logged {
     }
 }
 
-/// One account of the log: each row's work, and whether the log could have come about so.
+/// One account of the log.
+#[derive(Default)]
 struct Estimate {
+    /// By row.
     work: Vec<Nanos>,
-    is_possible: bool,
+    /// The rows that cannot have come about so.
+    impossible: Vec<Range<usize>>,
+    /// As in [`Logged`], for the log's own first row.
+    busy_at_start: u32,
 }
 
 /// The rows of `trace` from `timings.first` on, with what was logged of them. Unless the trace has
@@ -82,9 +93,20 @@ pub(crate) fn recover(trace: Trace, timings: Timings, pool: Option<&Scenario>) -
         ..Default::default()
     };
     let trace = Arc::new(trace);
-    let work = trace.io.is_none().then(|| work(&trace, &timings, pool, &mut evidence));
-    let mut trace = Arc::unwrap_or_clone(trace);
-    if let Some(mut work) = work {
+    let estimate = trace.io.is_none().then(|| estimate(&trace, &timings, pool, &mut evidence));
+    let (mut trace, mut busy_at_start) = (Arc::unwrap_or_clone(trace), 0);
+    if let Some(Estimate { mut work, busy_at_start: at_first_row, .. }) = estimate {
+        busy_at_start = match timings.first {
+            0 => at_first_row,
+            first => {
+                let (now, end) = (trace.arrivals[first], |row: usize| {
+                    trace.arrivals[row] + timings.latencies[row]
+                });
+                (0..first)
+                    .filter(|&row| (end(row).saturating_sub(work[row])..end(row)).contains(&now))
+                    .count() as u32
+            }
+        };
         let computed = work.iter_mut().zip(trace.cpu.iter().flatten());
         computed.for_each(|(work, &cpu)| *work = work.saturating_sub(cpu));
         trace.io = Some(work);
@@ -92,37 +114,47 @@ pub(crate) fn recover(trace: Trace, timings: Timings, pool: Option<&Scenario>) -
     let Timings { mut latencies, unanswered, first, .. } = timings;
     unanswered.iter().for_each(|&(row, _)| latencies[row as usize] = NEVER);
     latencies.drain(..first);
-    Trace { logged: Some(Arc::new(Logged { latencies, evidence })), ..trace.skip(first) }
+    Trace {
+        logged: Some(Arc::new(Logged { latencies, busy_at_start, evidence })),
+        ..trace.skip(first)
+    }
 }
 
-fn work(
+fn estimate(
     trace: &Arc<Trace>,
     timings: &Timings,
     pool: Option<&Scenario>,
     evidence: &mut LogEvidence,
-) -> Vec<Nanos> {
+) -> Estimate {
     let crowding = Crowding::of(&trace.arrivals, timings.latencies.iter().copied());
     let slowdown = |work: &[Nanos]| slowdown::of(timings, &crowding, work);
     let if_clear = |it: Option<Slowdown>| it.filter(|it| it.is_clear).map(|it| it.ratio);
+    let as_logged = || Estimate { work: timings.latencies.clone(), ..Estimate::default() };
+    let in_progress = in_progress_at_start(&trace.arrivals, timings, &crowding);
     if timings.coverage == Coverage::Work {
         let most = pool.and_then(|pool| pool.contenders[0].policy.max_workers());
         evidence.full_share = most.map(|most| crowding.share_from(timings.first, most - 1));
         evidence.slowdown = if_clear(slowdown(&timings.latencies));
-        return timings.latencies.clone();
+        return Estimate { busy_at_start: in_progress, ..as_logged() };
     }
     let replayer = Replayer::new(trace, timings, pool);
     let smallest = || replayer.smallest_fixed(crowding.workers_for(1.0));
-    let mut work = match pool.map(|_| weighting::estimate(&replayer)) {
-        None => timings.latencies.clone(),
-        Some(stated) if stated.is_possible => stated.work,
-        // The stated pool would take off waits that nobody had.
-        Some(_) => {
-            let (size, work) = smallest();
-            evidence.least_workers = Some(size);
-            work
-        }
-    };
-    let left = slowdown(&work);
+    let mut estimate = pool.map_or_else(as_logged, |_| weighting::estimate(&replayer, in_progress));
+    let Estimate { work, impossible, .. } = &mut estimate;
+    let total = |work: &[Nanos]| work.iter().map(|&it| it as f64).sum::<f64>();
+    let waited = |rows: Range<usize>| total(&timings.latencies[rows.clone()]) - total(&work[rows]);
+    let all_waits = waited(timings.first..work.len());
+    evidence.has_rough_waits = evidence.resolution_s.is_some()
+        && pool.is_some_and(|pool| pool.contenders[0].is_random())
+        && all_waits > MATTERS * total(&work[timings.first..]);
+    // There, the stated pool would take off waits that nobody had.
+    if !impossible.is_empty() {
+        let (size, more) = smallest();
+        let matters = impossible.iter().cloned().map(waited).sum::<f64>() >= MATTERS * all_waits;
+        evidence.least_workers = matters.then_some(size);
+        impossible.drain(..).for_each(|rows| work[rows.clone()].copy_from_slice(&more[rows]));
+    }
+    let left = slowdown(work);
     evidence.slowdown = if_clear(left);
     // Coarse stamps allow too small a pool.
     let can_tell = evidence.least_workers.is_none() && evidence.resolution_s.is_none();
@@ -131,11 +163,20 @@ fn work(
         // So does work that hardly varies, which then seems to shrink in busy periods.
         let is_steadier = |its: Slowdown| !its.is_clear && its.ratio.ln().abs() < left.ratio.ln();
         let fits =
-            explains_better(timings, &less, &work) && slowdown(&less).is_some_and(is_steadier);
+            explains_better(timings, &less, work) && slowdown(&less).is_some_and(is_steadier);
         evidence.likely_workers = fits.then_some(size);
     }
-    make_up_for_refusals(timings, &mut work);
-    work
+    make_up_for_refusals(timings, work);
+    estimate
+}
+
+/// The most requests in progress in the log's first second. That begins with its first end: a log
+/// that is cut from a running server has only the longest requests of the time before.
+fn in_progress_at_start(arrivals: &[Nanos], timings: &Timings, crowding: &Crowding) -> u32 {
+    let ends = arrivals.iter().zip(&timings.latencies).map(|(arrival, latency)| arrival + latency);
+    let until = ends.min().unwrap_or(0) + SECOND;
+    let rows = arrivals.partition_point(|&arrival| arrival < until);
+    crowding.found()[..rows].iter().copied().max().unwrap_or(0)
 }
 
 /// Whether `less` is less work than `more` by enough to matter, and is clearly more alike by route.

@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use poolsim_model::calibration::Calibration;
-use poolsim_model::results::{Backend, Estimate, Latencies, LogCheck, Row};
+use poolsim_model::results::{Backend, Latencies, LogCheck, Row};
 use poolsim_model::workload::Arrivals;
-use poolsim_model::{Results, Scenario};
+use poolsim_model::{Results, Scenario, Trial};
+use rayon::prelude::*;
 
+use crate::engine::replicate;
 use crate::experiment::{simulate_trial, trial_of};
 
 const METRICS: [&str; 3] = ["latency_mean_s", "latency_p50_s", "latency_p99_s"];
 /// For a pool that has no row in the results, if its replications differ.
 const REPLICATIONS: u32 = 10;
+/// To see how far they differ, up to ten times as many have about this many requests between them.
+const REQUESTS_FOR_A_RANGE: f64 = 2e6;
 
 /// Fills in [`Results::log_check`], and `logged` in the row of the pool that served the log. If no
 /// row has that pool under the recorded load, it is simulated apart.
@@ -61,21 +65,34 @@ fn check(
         }
         _ => None,
     };
-    let is_usual = |(metric, logged): (&str, f64)| match row.metrics.get(metric) {
-        // One replication varies by the root of their number times as much as their mean.
-        Some(&Estimate { value: Some(value), ci_low: Some(low), ci_high: Some(high), .. }) => {
-            let spread = (high - low) / 2.0 * f64::from(row.replications).sqrt();
-            (value - logged).abs() <= spread.max(LogCheck::TOLERANCE * logged)
-        }
-        _ => false,
-    };
-    Some(LogCheck {
+    let check = LogCheck {
         served_by: Some(pool.name.clone()),
         logged,
         simulated,
-        is_within_chance: pool.is_random()
-            && logged.is_some_and(|logged| METRICS.into_iter().zip(logged.all()).all(is_usual)),
         evidence,
+        ..LogCheck::default()
+    };
+    let is_within_chance = match logged {
+        Some(logged) if check.disagreement().is_some() && pool.is_random() => {
+            is_within_chance(&trial_of(recorded, pool, calibration), logged)
+        }
+        _ => false,
+    };
+    Some(LogCheck { is_within_chance, ..check })
+}
+
+/// Whether each of the `logged` figures is near those that single replications have.
+fn is_within_chance(trial: &Trial<'_>, logged: Latencies) -> bool {
+    let count = (REQUESTS_FOR_A_RANGE / trial.scenario.workload.expected_size().0) as u32;
+    let one = |replication| {
+        let row = replicate(trial, replication, None).row(trial, Backend::Sim);
+        METRICS.map(|metric| row.value(metric).unwrap_or(f64::NAN))
+    };
+    let all: Vec<_> =
+        (0..count.clamp(REPLICATIONS, 10 * REPLICATIONS)).into_par_iter().map(one).collect();
+    logged.all().into_iter().enumerate().all(|(figure, logged)| {
+        all.iter().any(|one| one[figure] <= (1.0 + LogCheck::TOLERANCE) * logged)
+            && all.iter().any(|one| one[figure] >= (1.0 - LogCheck::TOLERANCE) * logged)
     })
 }
 

@@ -2,6 +2,8 @@
 
 use hashbrown::HashMap;
 
+/// The number for a request whose path is not logged.
+pub(super) const NO_PATH: u16 = 0;
 /// Routes beyond this many share a number.
 const MOST: usize = 4096;
 
@@ -19,7 +21,7 @@ pub(super) enum Content {
 #[derive(Clone)]
 pub(super) struct Routes {
     numbers: HashMap<u64, u16>,
-    /// By number. The first three are for routes beyond the limit, and 0 also for no path at all.
+    /// By number. The first three are for routes beyond the limit.
     pub contents: Vec<Content>,
 }
 

@@ -1,10 +1,12 @@
 //! How likely each amount of work is for a route: a smoothed histogram on a logarithmic scale.
 
-use super::Timings;
+use super::{JITTER, Timings};
 use crate::time::{MILLISECOND, Nanos};
 
-const BINS_PER_DOUBLING: f64 = 4.0;
-const BINS: usize = 96;
+const BINS_PER_DOUBLING: f64 = 16.0;
+const BINS: usize = 320;
+/// The widest smoothing, as a standard deviation in bins: about 17% of the work.
+const WIDEST: f64 = 4.0;
 /// Each route starts with this many requests' worth of all routes together.
 const POOLED: f64 = 5.0;
 /// The share that is spread over all bins, so that one odd request cannot rule out a replay.
@@ -37,7 +39,7 @@ impl Density {
             counts[bin] += 1.0 - beyond;
             counts[bin + 1] += beyond;
         }
-        density.routes.iter_mut().for_each(|counts| *counts = smoothed(&smoothed(counts)));
+        density.routes.iter_mut().for_each(|counts| smooth(counts, timings.tick > JITTER));
         let mut pooled = [1.0 / BINS as f64; BINS];
         for counts in &density.routes {
             pooled.iter_mut().zip(counts).for_each(|(all, count)| *all += count);
@@ -75,8 +77,22 @@ impl Density {
     }
 }
 
-fn smoothed(counts: &[f64; BINS]) -> [f64; BINS] {
-    std::array::from_fn(|bin| {
-        (counts[bin.saturating_sub(1)] + 2.0 * counts[bin] + counts[(bin + 1).min(BINS - 1)]) / 4.0
-    })
+/// Smooths by Silverman's rule, or as widely as allowed if the samples are few or `are_rough`.
+fn smooth(counts: &mut [f64; BINS], are_rough: bool) {
+    let moment = |power| {
+        counts.iter().zip(0..).map(|(count, bin)| count * f64::from(bin).powi(power)).sum::<f64>()
+    };
+    let [samples, sum, squares] = [0, 1, 2].map(moment);
+    let deviation = (squares / samples - (sum / samples).powi(2)).max(0.0).sqrt();
+    let width = match are_rough || samples < POOLED {
+        true => WIDEST,
+        false => (deviation * samples.powf(-0.2)).clamp(1.0, WIDEST),
+    };
+    // Each pass adds a variance of half a bin squared.
+    for _ in 0..(2.0 * width * width) as usize {
+        *counts = std::array::from_fn(|bin| {
+            (counts[bin.saturating_sub(1)] + 2.0 * counts[bin] + counts[(bin + 1).min(BINS - 1)])
+                / 4.0
+        });
+    }
 }

@@ -81,11 +81,12 @@ impl<'a> Replayer<'a> {
         for &(row, wait) in waits {
             work[row as usize] = work[row as usize].saturating_sub(wait as Nanos);
         }
-        Estimate { work, is_possible: self.is_possible(waits) }
+        let impossible = Vec::from_iter((!self.is_possible(waits)).then_some(0..work.len()));
+        Estimate { work, impossible, busy_at_start: 0 }
     }
 
     /// Whether no more requests end before they start than a few hiccups of the host explain.
-    pub fn is_possible(&self, waits: &Waits) -> bool {
+    pub fn is_possible(&self, waits: &[(u32, f32)]) -> bool {
         const MOST_SHARE: f64 = 0.005;
         let timings = self.timings;
         let waited = waits.iter().filter(|&&(row, _)| row as usize >= timings.first);

@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::Estimate;
 use super::density::Density;
 use super::replay::{Replayer, Waits};
+use crate::scenario::Contender;
 use crate::time::{Nanos, SECOND};
 
 /// The fewest and the most replays,
@@ -24,16 +25,24 @@ const LONGEST_STRETCH: Nanos = 30 * SECOND;
 /// The densities come first from the requests that never waited, and then from all, in turns.
 const ROUNDS: usize = 3;
 
-/// The work under the stated pool.
-pub(super) fn estimate(replayer: &Replayer<'_>) -> Estimate {
+/// The work under the stated pool. The log begins with `in_progress` requests.
+pub(super) fn estimate(replayer: &Replayer<'_>, in_progress: u32) -> Estimate {
     let (timings, stated) = (replayer.timings, replayer.stated());
     let rows = timings.latencies.len();
     if !stated.is_random() {
         return replayer.estimate(&replayer.waits(stated, 0));
     }
+    let count = (REQUESTS / rows).clamp(REPLAYS.0, REPLAYS.1);
+    // The server may have been idle before the log, or have grown for those requests or some of them.
+    let busy_in = |replay: usize| match replay % 4 {
+        0 | 2 => 0,
+        1 => in_progress,
+        _ => (in_progress as usize * replay / count) as u32,
+    };
     let (mut replays, mut held) = (Vec::new(), 0);
-    while replays.len() < (REQUESTS / rows).clamp(REPLAYS.0, REPLAYS.1) && held < MOST_WAITS {
-        let waits = replayer.waits(stated, replays.len() as u32);
+    while replays.len() < count && held < MOST_WAITS {
+        let policy = stated.policy.grown_for(busy_in(replays.len()));
+        let waits = replayer.waits(&Contender { policy, ..stated.clone() }, replays.len() as u32);
         held += waits.len();
         replays.push(waits);
     }
@@ -43,28 +52,33 @@ pub(super) fn estimate(replayer: &Replayer<'_>) -> Estimate {
     }
     let stretches = stretches(replayer.arrivals, &longest);
 
-    let (mut work, mut likeliest) = (timings.latencies.clone(), Waits::new());
+    let mut estimate = Estimate { work: timings.latencies.clone(), ..Estimate::default() };
     for round in 0..ROUNDS {
         let known = (0..rows).filter(|&row| round > 0 || longest[row] == 0.0);
         let known = known.filter(|&row| timings.is_answered(row));
-        let density = Density::fit(timings, known.map(|row| (timings.routes[row], work[row])));
-        likeliest.clear();
+        let density =
+            Density::fit(timings, known.map(|row| (timings.routes[row], estimate.work[row])));
+        estimate.impossible.clear();
         for rows in &stretches {
             let parts = Vec::from_iter(replays.iter().map(|waits| within(waits, rows)));
-            likeliest.extend(weigh(replayer, &density, &parts, rows.clone(), &mut work));
+            let best = weigh(replayer, &density, &parts, rows.clone(), &mut estimate.work);
+            estimate.impossible.extend((!replayer.is_possible(parts[best])).then(|| rows.clone()));
+            if rows == &stretches[0] {
+                estimate.busy_at_start = busy_in(best);
+            }
         }
     }
-    Estimate { work, is_possible: replayer.is_possible(&likeliest) }
+    estimate
 }
 
-/// Sets the work of `rows` to the weighted mean over `replays`, and returns the likeliest of them.
-fn weigh<'a>(
+/// Sets the work of `rows` to the weighted mean over `replays`, and returns the first of the likeliest.
+fn weigh(
     replayer: &Replayer<'_>,
     density: &Density,
-    replays: &[&'a [(u32, f32)]],
+    replays: &[&[(u32, f32)]],
     rows: Range<usize>,
     work: &mut [Nanos],
-) -> &'a [(u32, f32)] {
+) -> usize {
     /// A replay with less of the weight changes nothing.
     const NEGLIGIBLE: f64 = 1e-4;
     let timings = replayer.timings;
@@ -77,7 +91,8 @@ fn weigh<'a>(
         ln(row as usize, wait) - without_wait[row as usize - rows.start]
     };
     let scores = Vec::from_iter(replays.iter().map(|waits| waits.iter().map(gain).sum::<f64>()));
-    let best = (0..scores.len()).max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0);
+    let best =
+        (0..scores.len()).rev().max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0);
     let weights = scores.iter().map(|score| (score - scores[best]).exp());
     let total: f64 = weights.clone().sum();
 
@@ -89,7 +104,7 @@ fn weigh<'a>(
                 work[row as usize].saturating_sub((weight / total * wait) as Nanos);
         }
     }
-    replays[best]
+    best
 }
 
 /// The ranges of rows in which some replay has a queue. `longest` is each row's longest wait.

@@ -34,7 +34,9 @@ pub struct LogEvidence {
     pub durations_cover: Coverage,
     /// The step of its stamps or durations, if that is too coarse to order the requests.
     pub resolution_s: Option<f64>,
-    /// The most workers that it shows at work at once, if the stated pool cannot have served it.
+    /// Whether that step hides when a pool grew, and so how long its requests waited.
+    pub has_rough_waits: bool,
+    /// The smallest fixed pool that can have served it, if the stated pool cannot have.
     pub least_workers: Option<u32>,
     /// The size of a fixed pool that explains it clearly better than the stated pool, or than none.
     pub likely_workers: Option<u32>,
@@ -69,14 +71,16 @@ impl LogCheck {
     /// The largest part of a logged figure by which the simulated one may differ and still agree.
     pub const TOLERANCE: f64 = 0.1;
 
-    /// Of [`Latencies::all`], the position of the figure that is furthest from the log's, and the
-    /// gap as a part of the log's: positive if the simulation is slower.
-    pub fn widest_gap(&self) -> Option<(usize, f64)> {
+    /// If the simulation and the log disagree: the position in [`Latencies::all`] of the figure that
+    /// is furthest off, and the gap as a part of the log's, positive if the simulation is slower.
+    pub fn disagreement(&self) -> Option<(usize, f64)> {
         // Logs keep milliseconds, so a smaller gap in a smaller figure is rounding.
         const LEAST_SECONDS: f64 = 0.01;
         let pairs = self.simulated?.all().into_iter().zip(self.logged?.all());
         let gaps =
             pairs.map(|(simulated, logged)| (simulated - logged) / logged.max(LEAST_SECONDS));
-        gaps.enumerate().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))
+        gaps.enumerate()
+            .filter(|gap| gap.1.abs() > Self::TOLERANCE)
+            .max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))
     }
 }

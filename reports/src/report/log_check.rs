@@ -42,7 +42,7 @@ impl Words<'_> {
             None if self.evidence.slowdown.is_some() => doubts.push(self.upper_bound()),
             None => remarks.push(self.upper_bound()),
             Some(name) => {
-                let gap = self.check.widest_gap().filter(|gap| gap.1.abs() > LogCheck::TOLERANCE);
+                let gap = self.check.disagreement();
                 let faults =
                     [self.wrong_size(name).or_else(|| self.slowdown()), self.full_pool(name)];
                 let faults = Vec::from_iter(faults.into_iter().flatten());
@@ -52,7 +52,10 @@ impl Words<'_> {
                     None => {}
                 }
                 doubts.extend(faults);
-                remarks.extend(self.rough_waits().filter(|_| !omits_wait));
+                match self.evidence.has_rough_waits {
+                    true => doubts.insert(0, self.unknown_waits(name)),
+                    false => remarks.extend(self.rounding().filter(|_| !omits_wait)),
+                }
             }
         }
         if omits_wait && !self.is_full() {
@@ -191,11 +194,21 @@ impl Words<'_> {
         ))
     }
 
-    fn rough_waits(&self) -> Option<String> {
+    fn unknown_waits(&self, name: &str) -> String {
+        let step = format_seconds(self.evidence.resolution_s.unwrap_or(0.0));
+        format!(
+            "These figures can be off by half: the {}'s times are rounded to {step}, which hides when {name} \
+             grew, and so how much of each duration was a wait. Record times in milliseconds, as nginx's \
+             `$msec` does.",
+            self.source
+        )
+    }
+
+    fn rounding(&self) -> Option<String> {
         let step = format_seconds(self.evidence.resolution_s?);
         Some(format!(
-            "The {}'s times are rounded to {step}, so the waits that were taken off are rough, and so are \
-             the figures of other pools. Record times in milliseconds to be sure.",
+            "The {}'s times are rounded to {step}, which blurs its bursts, so the figures of other pools can \
+             be off by a fifth.",
             self.source
         ))
     }

@@ -128,6 +128,30 @@ fn a_pool_that_was_full_in_its_own_log_is_not_called_fine() {
 }
 
 #[test]
+fn a_log_that_is_cut_from_a_busy_server_finds_its_pool_grown() {
+    let pool = "name = 'p', kind = 'php-fpm', pm = 'dynamic', max_children = 99, min_spare_servers = 3, \
+                max_spare_servers = 9";
+    for window in ["", ", from = '10s'"] {
+        let folder = Folder::with(&format!(
+            "arrivals = {{ {LOG}, served_by = 'p'{window} }}\nstrategy = [{{ {pool} }}]"
+        ));
+        // 40 requests of 400 ms are in progress throughout, and none waits.
+        let lines = (0..3000)
+            .map(|index| format!("{}.{:02}0 /page 0.400\n", 100 + index / 100, index % 100));
+        folder.write("a.log", &String::from_iter(lines));
+        let results = results(&folder, "run s.toml");
+        let row = &results.results[0];
+        assert!(
+            ["latency_mean_s", "latency_p99_s"]
+                .iter()
+                .all(|it| (row.value(it).unwrap() - 0.4).abs() < 0.01),
+            "{:?}",
+            finding(&results)
+        );
+    }
+}
+
+#[test]
 fn what_served_by_cannot_use_is_refused() {
     for (arrivals, part) in [
         (format!("{LOG}, served_by = 'curent'"), "did you mean `current`"),

@@ -8,7 +8,7 @@ use crate::input::InputError;
 use crate::input::error::out_of_memory;
 use crate::input::file::too_many_lines;
 use crate::input::lines::{BUFFER_BYTES, Lines, failure};
-use crate::input::route::Routes;
+use crate::input::route::{NO_PATH, Routes};
 use crate::input::text::quoted_up_to;
 use crate::limits;
 use crate::recovery::Unanswered;
@@ -189,7 +189,7 @@ impl Entries {
             _ => None,
         };
         let Line { client, reuse, .. } = line;
-        let route = line.request.map_or(0, |request| self.routes.number(request));
+        let route = line.request.map_or(NO_PATH, |request| self.routes.number(request));
         let time = line.stamp + limits::DURATION;
         self.list.push(Entry { time, whole, work, client, reuse, route, unanswered });
     }

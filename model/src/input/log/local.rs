@@ -1,7 +1,7 @@
 //! The requests that a proxy answered itself, in a log that has no time upstream to tell them by.
 
 use super::entries::Entry;
-use crate::input::route::Content;
+use crate::input::route::{Content, NO_PATH};
 use crate::time::{MILLISECOND, Nanos};
 
 /// About the least that a request takes through a pool, as a log rounds it.
@@ -48,7 +48,9 @@ pub(super) fn remove(
             Content::Download => true,
             Content::Asset if !is_generated => true,
             // A health check that passes through the pool is logged as 0 only some of the time.
-            _ => entry.work() == 0 && 4 * quick < instant,
+            _ => {
+                entry.work() == 0 && instant > 0 && (entry.route == NO_PATH || 4 * quick < instant)
+            }
         }
     };
     let before = entries.len();
