@@ -7,6 +7,7 @@ mod overload;
 
 pub(crate) use load::{squared_cv, work_variability};
 pub(crate) use overload::excess;
+pub use overload::overload;
 
 use indexmap::IndexMap;
 
@@ -20,38 +21,6 @@ use crate::trial::Trial;
 use crate::workload::{Arrivals, Class};
 
 type Values = Vec<(&'static str, f64)>;
-
-/// A clause that says which resource the lasting load exceeds, if one does and nothing sheds the
-/// excess.
-pub fn overload(trial: &Trial<'_>) -> Option<String> {
-    match &trial.contender.layout {
-        Layout::Pool => overload::overload(trial),
-        _ => lasting_excess(trial).map(|(_, cause)| cause),
-    }
-}
-
-/// The lasting rate and a clause on the resource that it exceeds, if it exceeds one.
-fn lasting_excess(trial: &Trial<'_>) -> Option<(f64, String)> {
-    let workload = &trial.scenario.workload;
-    let rate = load::lasting_rate(workload)?;
-    // This spares a trace the pass over its rows, unless its means suggest an overload.
-    exceeded_at(trial, rate)?;
-    let rate = rate * load::work_in_time(workload);
-    let load = match workload.arrivals {
-        Arrivals::Profile { repeat: false, .. } => "the load at the end of the profile",
-        _ => "the mean load",
-    };
-    Some((rate, format!("{load} needs {}", exceeded_at(trial, rate)?)))
-}
-
-/// What `rate` requests a second need of the resource that they exceed most, if they exceed any.
-fn exceeded_at(trial: &Trial<'_>, rate: f64) -> Option<String> {
-    match &trial.contender.layout {
-        Layout::Pool => overload::exceeded_at(trial, rate),
-        Layout::Pipeline(pipeline) => layouts::overloaded_stage(trial, pipeline, rate),
-        Layout::JobServer(server) => layouts::overloaded_role(trial, server, rate),
-    }
-}
 
 /// The trial's exact answer, if it is one of the known models. Of the costs of a worker, only
 /// those that a scenario can state are part of a model.

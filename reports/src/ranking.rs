@@ -29,6 +29,8 @@ pub const ONE_RUN: &str = "One run gives no confidence interval, so the ranking 
 
 /// A strategy that loses a larger share than this does not cope with its load.
 const MOST_LOST: f64 = 0.05;
+/// Each percentile is within 0.4% of the exact one, so two that are this near may be equal.
+const PERCENTILE_RESOLUTION: f64 = 0.01;
 /// A mean latency that is higher by this factor breaks a tie in p99.
 const MEAN_TOLERANCE: f64 = 1.05;
 
@@ -155,7 +157,9 @@ impl<'a> Ranking<'a> {
         let value = |row: &Row| row.value(metric).unwrap_or(0.0);
         let written = |row: &Row| Quantity::of(metric).format(value(row));
         let is_clear = self.gap(a, b, metric).is_none_or(|(low, high)| low > 0.0 || high < 0.0);
-        is_clear && written(a) != written(b)
+        let is_resolved = metric != P99.metric
+            || (value(a) - value(b)).abs() > PERCENTILE_RESOLUTION * value(a).min(value(b));
+        is_clear && is_resolved && written(a) != written(b)
     }
 
     /// The 95% interval of one less the other, in either order: paired if the results have that,

@@ -4,7 +4,7 @@ use super::stalls;
 use crate::recorder::{Reading, Record};
 use crate::results::{Counts, Metrics, Resource};
 use crate::strategy::Policy;
-use crate::time::Nanos;
+use crate::time::{Nanos, seconds};
 use crate::trial::Trial;
 use crate::workload::Arrivals;
 
@@ -93,6 +93,11 @@ impl Delays {
             return Some(Resource::Memory);
         }
         let value = |name: &str| metrics[name].value.unwrap_or(0.0);
+        if value("latency_max_s") < seconds(trial.costs.startup + trial.costs.create) / 2.0 {
+            // The workers that were left served on, so nothing stalled.
+            let restarting = std::mem::take(&mut total.held_up[Resource::Recycling as usize]);
+            total.add(Resource::Startup, restarting);
+        }
         // A stall may catch too few requests to show in the mean or in p99.
         let has_outliers = value("latency_max_s") > 5.0 * value("latency_p99_s");
         if has_outliers && total.largest().0 == Resource::Recycling {

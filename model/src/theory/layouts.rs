@@ -1,6 +1,6 @@
 //! What theory says of pipelines and job servers.
 
-use super::overload::{Demand, most_exceeded};
+use super::overload::Demand;
 use crate::job_server::{Command, JobServer};
 use crate::pipeline::Pipeline;
 use crate::results::Theory;
@@ -33,12 +33,9 @@ pub(super) fn series(whole: &Trial<'_>, pipeline: &Pipeline) -> Option<Theory> {
     })
 }
 
-/// Judged with full batches, at which a stage does best, and up to the first queue that drops.
-pub(super) fn overloaded_stage(
-    trial: &Trial<'_>,
-    pipeline: &Pipeline,
-    rate: f64,
-) -> Option<String> {
+/// What `rate` messages a second need: with full batches, at which a stage does best, and up to the
+/// first queue that drops.
+pub(super) fn of_stages(trial: &Trial<'_>, pipeline: &Pipeline, rate: f64) -> Vec<Demand> {
     let stages = pipeline.stages.iter().zip(&pipeline.plan.stages);
     let (mut demands, mut cpu) = (Vec::new(), 0.0);
     for (stage, plan) in stages.take_while(|(_, plan)| !plan.queue.drops) {
@@ -46,41 +43,36 @@ pub(super) fn overloaded_stage(
         let lanes = f64::from(plan.lanes.min(pipeline.plan.producers.addressees));
         let workers = stage.contender().policy.max_workers().map(|most| f64::from(most) * lanes);
         let turn = plan.full_turn(0) + plan.full_turn(1) + plan.overhead as f64;
-        demands.push((format!("workers in stage `{}`", stage.name), each(turn), workers));
+        demands.push((format!("workers in stage `{}`", stage.name).into(), each(turn), workers));
         cpu += each(plan.full_turn(0));
     }
-    worst(trial, rate, demands, cpu)
+    at_rate(trial, rate, demands, cpu)
 }
 
-pub(super) fn overloaded_role(trial: &Trial<'_>, server: &JobServer, rate: f64) -> Option<String> {
+/// What `rate` tasks a second need of a server, unless it is to be stopped.
+pub(super) fn of_roles(trial: &Trial<'_>, server: &JobServer, rate: f64) -> Vec<Demand> {
     let workload = &trial.scenario.workload;
     let mut allowed = server.settings.processes.unwrap_or(server.settings.max_processes);
     for (_, command) in &server.script {
         match command {
             Command::Processes(count) => allowed = allowed.max(*count),
-            Command::Stop => return None,
+            Command::Stop => return Vec::new(),
             _ => {}
         }
     }
     let both = |work: &[Distribution; 2]| work[0].mean() + work[1].mean();
     let demands = vec![
-        ("distributors".to_owned(), both(&server.distributor_work), Some(1.0)),
-        ("workers".to_owned(), workload.mean_work() + server.overhead as f64, Some(allowed.into())),
-        ("rollups".to_owned(), both(&server.rollup_work), Some(1.0)),
+        ("distributors".into(), both(&server.distributor_work), Some(1.0)),
+        ("workers".into(), workload.mean_work() + server.overhead as f64, Some(allowed.into())),
+        ("rollups".into(), both(&server.rollup_work), Some(1.0)),
     ];
     let own_cpu = server.distributor_work[0].mean() + server.rollup_work[0].mean();
-    worst(trial, rate, demands, own_cpu + workload.mean(|class| class.cpu.mean()))
+    at_rate(trial, rate, demands, own_cpu + workload.mean(|class| class.cpu.mean()))
 }
 
-/// Each demand is a resource, its nanoseconds for a request, and how many of it there are.
-fn worst(
-    trial: &Trial<'_>,
-    rate: f64,
-    mut demands: Vec<Demand<String>>,
-    cpu: f64,
-) -> Option<String> {
-    let rate = rate / SECOND as f64;
-    demands.push(("CPUs".to_owned(), cpu, trial.scenario.machine.cpus.map(f64::from)));
-    let demands = demands.into_iter().map(|(name, time, available)| (name, rate * time, available));
-    most_exceeded(demands, trial.scenario.workload.is_random() || trial.contender.is_random())
+/// The amounts that `rate` requests a second need, from the nanoseconds that each one takes.
+fn at_rate(trial: &Trial<'_>, rate: f64, mut each: Vec<Demand>, cpu: f64) -> Vec<Demand> {
+    each.push(("CPUs".into(), cpu, trial.scenario.machine.cpus.map(f64::from)));
+    each.iter_mut().for_each(|(_, time, _)| *time *= rate / SECOND as f64);
+    each
 }

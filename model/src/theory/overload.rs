@@ -1,8 +1,8 @@
 //! Whether more work arrives than a pool can do, and how long its queue takes to settle.
 
-use std::fmt::Display;
+use std::borrow::Cow;
 
-use super::load;
+use super::{layouts, load};
 use crate::layout::Layout;
 use crate::limits;
 use crate::scenario::{QueueRules, Socket};
@@ -10,10 +10,10 @@ use crate::strategy::{Policy, Prefork};
 use crate::time::{SECOND, seconds};
 use crate::trial::Trial;
 use crate::units::format_number;
-use crate::workload::{CORE, Class};
+use crate::workload::{Arrivals, CORE, Class};
 
 /// A resource, the mean amount of it that is needed, and how much there is.
-pub(super) type Demand<Name> = (Name, f64, Option<f64>);
+pub(super) type Demand = (Cow<'static, str>, f64, Option<f64>);
 
 /// A limit on the queue sheds an overload only if it is reached within this part of the run.
 /// Otherwise most of the run shows a growing queue, and not the losses that would follow.
@@ -27,7 +27,7 @@ const AMPLE_RELAXATIONS: f64 = 50.0;
 struct Load {
     /// Requests a second.
     rate: f64,
-    demands: Vec<Demand<&'static str>>,
+    demands: Vec<Demand>,
     /// The most workers, if the strategy limits them.
     most_workers: Option<u32>,
     /// Whether workers or a budget are limited, so that an excess waits in the queue.
@@ -47,37 +47,57 @@ fn rejects(queue: QueueRules) -> bool {
 
 /// As [`overload`], where `queue_rejects` says whether a full queue counts as shedding.
 pub(crate) fn excess(trial: &Trial<'_>, queue_rejects: bool) -> Option<String> {
-    let (rate, cause) = super::lasting_excess(trial)?;
-    (!Load::at(trial, rate).is_shed(trial, queue_rejects)).then_some(cause)
+    let workload = &trial.scenario.workload;
+    let rate = load::lasting_rate(workload)?;
+    // This spares a trace the pass over its rows, unless its means suggest an overload.
+    Load::at(trial, rate).most_exceeded(trial)?;
+    let load = Load::at(trial, rate * load::work_in_time(workload));
+    let subject = match workload.arrivals {
+        Arrivals::Profile { repeat: false, .. } => "the load at the end of the profile",
+        _ => "the mean load",
+    };
+    let need = load.most_exceeded(trial).filter(|_| !load.is_shed(trial, queue_rejects))?;
+    Some(format!("{subject} needs {need}"))
 }
 
 impl Trial<'_> {
     /// A clause that says which resource the peak of a rate profile exceeds, if one does.
     pub fn peak_overload(&self) -> Option<String> {
         let rate = load::peak_rate(&self.scenario.workload)?;
-        let cause = super::exceeded_at(self, rate)?;
+        let cause = Load::at(self, rate).most_exceeded(self)?;
         Some(format!("{} requests a second need {cause}", format_number(rate)))
     }
 
     /// The seconds that a run needs for its waits to be those of the long run, if this one is far
     /// too short. A run starts with an empty queue, and one near full load fills slowly.
     pub fn duration_needed(&self) -> Option<f64> {
-        let (scenario, Layout::Pool) = (self.scenario, &self.contender.layout) else { return None };
+        let scenario = self.scenario;
         let load = Load::at(self, scenario.workload.steady_rate()?);
         let relaxation = load.relaxation_time(self)?;
         // The bias dies away exponentially, so a warm-up does more for it than counted time does.
         let length = scenario.workload.expected_size().1 + seconds(scenario.warmup);
         (length < LEAST_RELAXATIONS * relaxation).then_some(AMPLE_RELAXATIONS * relaxation)
     }
-}
 
-/// The resource that `rate` requests a second exceed most, as [`most_exceeded`] words it.
-pub(super) fn exceeded_at(trial: &Trial<'_>, rate: f64) -> Option<String> {
-    most_exceeded(Load::at(trial, rate).demands, trial.scenario.workload.is_random())
+    /// About how many times as long the waits of the long run may be, if [`Self::duration_needed`].
+    /// In reflected Brownian motion, waits grow with the root of the time until the relaxation time.
+    pub fn most_wait_growth(&self) -> Option<f64> {
+        let length = self.scenario.workload.expected_size().1;
+        Some(1.0 + (self.duration_needed()? / AMPLE_RELAXATIONS / length).sqrt())
+    }
 }
 
 impl Load {
     fn at(trial: &Trial<'_>, rate: f64) -> Self {
+        let demands = match &trial.contender.layout {
+            Layout::Pool => return Self::of_pool(trial, rate),
+            Layout::Pipeline(pipeline) => layouts::of_stages(trial, pipeline, rate),
+            Layout::JobServer(server) => layouts::of_roles(trial, server, rate),
+        };
+        Self { rate, demands, most_workers: None, has_ceiling: false }
+    }
+
+    fn of_pool(trial: &Trial<'_>, rate: f64) -> Self {
         let (contender, machine) = (trial.contender, &trial.scenario.machine);
         let workload = &trial.scenario.workload;
         // A time limit L cuts at most E[X²] / 4L off the mean of the work X.
@@ -91,7 +111,7 @@ impl Load {
         let service =
             |class: &Class| class.cpu.mean() + class.io.mean() + trial.costs.overhead as f64;
 
-        let mut demands: Vec<Demand<&str>> = vec![
+        let mut demands = vec![
             ("CPUs", load(&|class| class.cpu.mean()), machine.cpus.map(f64::from)),
             ("I/O slots", load(&|class| class.io.mean()), machine.io_slots.map(f64::from)),
         ];
@@ -152,20 +172,40 @@ impl Load {
         }
         demands.push(("workers", worker_load, most_workers.map(f64::from)));
 
-        Self { rate, demands, most_workers, has_ceiling }
+        let demands = demands.into_iter().map(|(name, needed, all)| (name.into(), needed, all));
+        Self { rate, demands: demands.collect(), most_workers, has_ceiling }
     }
 
-    /// The part in use of the resource that is nearest to its limit, and that limit.
-    fn utilization(&self) -> (f64, f64) {
-        let limited =
-            self.demands.iter().filter_map(|&(_, needed, all)| Some((needed / all?, all?)));
-        limited.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((0.0, f64::INFINITY))
+    /// The resource that is nearest to its limit: its name, the amount needed, and the limit.
+    fn bottleneck(&self) -> Option<(&str, f64, f64)> {
+        let limited = self.demands.iter().filter_map(|it| Some((&*it.0, it.1, it.2?)));
+        let needed = limited.filter(|it| it.1 > 0.0);
+        needed.max_by(|a, b| (a.1 / a.2).total_cmp(&(b.1 / b.2)))
+    }
+
+    /// What is needed of the bottleneck, if that is too much: `5.00 workers, out of 4`.
+    fn most_exceeded(&self, trial: &Trial<'_>) -> Option<String> {
+        let is_random = trial.scenario.workload.is_random()
+            || (!matches!(trial.contender.layout, Layout::Pool) && trial.contender.is_random());
+        // At exactly full load a queue drifts without bound, unless nothing is random.
+        let full = if is_random { 1.0 - 1e-9 } else { 1.0 + 1e-9 };
+        let (resource, needed, limit) = self.bottleneck().filter(|it| it.1 / it.2 >= full)?;
+        Some(format!(
+            "{} {resource}, out of {}",
+            format_number(needed),
+            (limit * 1e3).round() / 1e3
+        ))
+    }
+
+    /// The part of the bottleneck that is needed.
+    fn utilization(&self) -> f64 {
+        self.bottleneck().map_or(0.0, |(_, needed, limit)| needed / limit)
     }
 
     /// The seconds of waiting at which requests begin to be dropped, if they ever are.
     fn longest_wait(&self, trial: &Trial<'_>, queue_rejects: bool) -> Option<f64> {
         let (queue, clients) = (trial.contender.queue, trial.contender.clients);
-        let served_rate = self.rate / self.utilization().0;
+        let served_rate = self.rate / self.utilization();
         let places = queue.capacity.filter(|_| queue_rejects && self.has_ceiling);
         let limits = [
             places.map(|places| places as f64 / served_rate),
@@ -181,53 +221,39 @@ impl Load {
         let each = trial.contender.workers.memory as f64
             + workload.mean(|class| class.memory.second_moment().sqrt());
         let most_memory = each * self.most_workers.map_or(f64::MAX, f64::from);
-        let kills = scenario.machine.kills_above().is_some_and(|limit| most_memory > limit as f64);
+        let kills = matches!(trial.contender.layout, Layout::Pool)
+            && scenario.machine.kills_above().is_some_and(|limit| most_memory > limit as f64);
         let warmup = seconds(scenario.warmup);
         let early = warmup + FILLING * (workload.expected_size().1 - warmup);
         // The wait grows by the excess, and at about full load by chance alone.
-        let reached = (self.utilization().0 - 1.0) * early + (self.variance(trial) * early).sqrt();
+        let reached = (self.utilization() - 1.0) * early + (self.variance(trial) * early).sqrt();
         kills || self.longest_wait(trial, queue_rejects).is_some_and(|wait| wait <= reached)
     }
 
     /// The variance that each second adds to the wait while the pool is full, in seconds squared.
     fn variance(&self, trial: &Trial<'_>) -> f64 {
         let workload = &trial.scenario.workload;
-        let (utilization, servers) = self.utilization();
-        let mut of_work = load::work_variability(workload);
+        let mut of_work = match &trial.contender.layout {
+            Layout::Pipeline(line) => (line.stages.iter())
+                .map(|stage| load::work_variability(&stage.pool.workload))
+                .fold(0.0, f64::max),
+            _ => load::work_variability(workload),
+        };
         // With servers to spare, a very long request takes one of them and holds up nobody.
-        if servers * (1.0 - utilization) >= 2.0 {
+        if self.bottleneck().is_none_or(|(_, needed, limit)| limit - needed >= 2.0) {
             of_work = of_work.min(4.0);
         }
         let of_arrivals = load::dispersion(workload).unwrap_or(1.0);
-        utilization.powi(2) / self.rate * (of_arrivals + of_work)
+        self.utilization().powi(2) / self.rate * (of_arrivals + of_work)
     }
 
     /// The time scale, in seconds, on which the wait nears its steady state. It is that of reflected
     /// Brownian motion, the usual approximation of a queue in heavy traffic.
     fn relaxation_time(&self, trial: &Trial<'_>) -> Option<f64> {
-        let (spare, variance) = (1.0 - self.utilization().0, self.variance(trial));
+        let (spare, variance) = (1.0 - self.utilization(), self.variance(trial));
         let unbounded = (spare > 0.0 && variance > 0.0).then(|| variance / spare.powi(2))?;
         let bounded = |wait: f64| 2.0 * (wait / std::f64::consts::PI).powi(2) / variance;
         let longest = self.longest_wait(trial, rejects(trial.contender.queue));
         Some(longest.map_or(unbounded, |wait| bounded(wait).min(unbounded)))
     }
-}
-
-/// The demand that exceeds its resource most, if any does: `5.00 workers, out of 4`.
-pub(super) fn most_exceeded(
-    demands: impl IntoIterator<Item = Demand<impl Display>>,
-    is_random: bool,
-) -> Option<String> {
-    // At exactly full load a queue drifts without bound, unless nothing is random.
-    let full = if is_random { 1.0 - 1e-9 } else { 1.0 + 1e-9 };
-    let (resource, needed, available) = demands
-        .into_iter()
-        .filter_map(|(resource, needed, available)| Some((resource, needed, available?)))
-        .filter(|(_, needed, available)| needed / available >= full)
-        .max_by(|a, b| (a.1 / a.2).total_cmp(&(b.1 / b.2)))?;
-    Some(format!(
-        "{} {resource}, out of {available}",
-        format_number(needed),
-        available = (available * 1e3).round() / 1e3
-    ))
 }

@@ -1,4 +1,5 @@
-use poolsim_reports::{merge, table};
+use poolsim_reports::{finding, merge, table};
+use serde_json::json;
 
 use crate::fixtures::*;
 
@@ -32,4 +33,31 @@ fn different_workloads_are_noted_and_both_scenarios_kept() {
     assert_eq!(both.scenario["runs"][1]["scenario"], after.scenario);
     assert_eq!(both.host, after.host);
     assert!(table(&both).starts_with("Memory budget against Flash crowd\n"));
+}
+
+#[test]
+fn only_the_contents_of_the_workloads_own_files_make_requests_differ() {
+    let run = |trace: &str, trace_hash: &str, config_hash: &str| {
+        let mut run = simulated(CLASSES);
+        run.scenario["arrivals"] = json!({ "kind": "trace", "file": trace });
+        run.scenario["strategy"][0]["config"] = json!("www.conf");
+        run.scenario["inputs"] = json!({ trace: trace_hash, "www.conf": config_hash });
+        run
+    };
+    let differ = |a, b| {
+        let both = merge(vec![("a".into(), a), ("b".into(), b)]).unwrap();
+        let is_in_finding = finding(&both).concat().contains("different workloads");
+        assert_eq!(both.notes.concat().contains("the same requests"), is_in_finding);
+        is_in_finding
+    };
+    assert!(!differ(run("day.csv", "1", "2"), run("day.csv", "1", "3")));
+    assert!(!differ(run("day.csv", "1", "2"), run("copy.csv", "1", "2")));
+    assert!(differ(run("day.csv", "1", "2"), run("day.csv", "4", "2")));
+    // The pool that served a log decides the work that is recovered from it.
+    let [a, b] = ["2", "3"].map(|config| {
+        let mut run = run("day.csv", "1", config);
+        run.scenario["arrivals"]["served_by"] = json!("wide");
+        run
+    });
+    assert!(differ(a, b));
 }

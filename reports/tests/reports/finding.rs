@@ -1,5 +1,8 @@
 //! The sentences that a report opens with.
 
+mod claims;
+mod situations;
+
 use poolsim_reports::{finding, table};
 
 use crate::fixtures::*;
@@ -18,7 +21,7 @@ fn it_names_the_best_with_its_lead_cost_and_limit() {
         "budget did best: a makespan of 12.0 s, 75% below the 48.0 s of one-at-a-time.",
         "budget used 4 workers and 687 MiB on average, where one-at-a-time used 1 worker and 172 MiB.",
         "budget was limited by the processors.",
-        "The slowest was all-at-once, at 118 s.",
+        "Not ranked, for needing more memory than the machine has: all-at-once (makespan 118 s).",
     ];
     assert_eq!(finding(&results), expected);
     assert!(table(&results).contains(&expected.join("\n")));
@@ -28,22 +31,14 @@ fn it_names_the_best_with_its_lead_cost_and_limit() {
 fn dropping_load_does_not_win() {
     let finding = of_queues(&["bounded", "roomy"]);
     assert!(finding[0].starts_with("roomy did best"), "{finding:?}");
-    assert!(
-        finding[3].starts_with("A lower p99 latency came only with more requests lost: bounded (")
-    );
+    assert!(finding[3].starts_with("A lower p99 latency came with more requests lost: bounded ("));
 }
 
 #[test]
 fn a_winner_that_lost_requests_says_so_in_the_headline() {
-    for names in [&["bounded"][..], &["bounded", "small"]] {
-        let headline = &of_queues(names)[0];
-        assert!(
-            headline.starts_with("bounded") && headline.contains(", but it lost "),
-            "{headline}"
-        );
-    }
-    let mut results = simulated(MEMORY_BUDGET);
-    (results.results[2].counts.arrived, results.results[2].counts.completed) = (1_000_000, 999_999);
+    let mut results = simulated(QUEUES);
+    results.results.truncate(1);
+    (results.results[0].counts.arrived, results.results[0].counts.completed) = (1_000_000, 999_999);
     assert!(finding(&results)[0].ends_with("but it lost <0.01% of the requests."));
 }
 
@@ -66,10 +61,12 @@ fn equals_cannot_be_told_apart() {
 #[test]
 fn unsound_figures_are_not_ranked_or_are_flagged() {
     assert!(of_queues(&["roomy", "small"]).contains(&"Not ranked: small (overloaded).".to_owned()));
-    assert!(of_queues(&["small"]).join(" ").contains("could not keep up"));
+    assert_eq!(of_queues(&["small"])[0], "small does not cope with this load: it is overloaded.");
     let mut results = simulated(MEMORY_BUDGET);
     results.results[2].valid = false;
     assert!(finding(&results)[0].starts_with("one-at-a-time did best"));
+    results.results.iter_mut().for_each(|row| row.valid = false);
+    assert!(finding(&results)[0].starts_with("These results cannot tell which strategy is best"));
     results.results.iter_mut().for_each(|row| row.counts.completed = 0);
     assert_eq!(finding(&results), ["No request completed."]);
 }
@@ -90,12 +87,12 @@ fn a_tie_is_followed_by_the_cost_and_the_limit_of_the_cheapest() {
 
 #[test]
 fn a_clearly_higher_mean_breaks_a_tie_in_p99() {
-    let finding = finding(&simulated(STARTER));
+    let mut results = simulated(STARTER);
+    results.differences.clear();
+    let finding = finding(&results);
     assert!(finding[0].starts_with("watermark and budget did best"), "{finding:?}");
-    assert!(finding[1].starts_with("Of those, watermark cost least"), "{finding:?}");
-    let expected = "per-request came close by p99, but had a clearly higher mean latency: \
-                    63.6 ms against 44.0 ms.";
-    assert_eq!(finding[3], expected);
+    let tie_break = finding.iter().find(|it| it.starts_with("By p99, these runs cannot tell"));
+    assert!(tie_break.unwrap().ends_with("decides: 44.0 ms against 63.6 ms."), "{finding:?}");
 }
 
 #[test]

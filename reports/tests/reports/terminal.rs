@@ -1,3 +1,4 @@
+use poolsim_model::results::Latencies;
 use poolsim_reports::table;
 use unicode_width::UnicodeWidthStr;
 
@@ -75,7 +76,7 @@ fn a_finite_job_is_held_against_its_bounds() {
         line(&report, "Makespan", "one"),
         "one-at-a-time 48.0 s 0% 4.00× 12.0 s 8.64 s 1.00 s"
     );
-    assert!(line(&report, "Limits", "all-at-once").starts_with("all-at-once memory"));
+    assert!(line(&report, "Limits", "all-at-once").starts_with("all-at-once (over memory) memory"));
     assert!(line(&report, "Latency", "budget").contains("~12.0 s"));
     assert!(line(&report, "Latency", "~").contains("Fewer than 10 requests"));
 }
@@ -129,4 +130,38 @@ fn control_characters_never_reach_the_terminal() {
     {
         assert!(text.contains("<script>") && !has_controls(&text), "{text:?}");
     }
+}
+
+#[test]
+fn the_logs_own_figures_go_under_the_pool_that_served_it() {
+    let mut results = simulated(CLASSES);
+    let logged = Latencies { latency_mean_s: 0.011, latency_p50_s: 0.006, latency_p99_s: 0.025 };
+    results.results[0].logged = Some(logged);
+    assert_eq!(line(&table(&results), "Latency", "└ logged"), "└ logged 11.0 ms 6.00 ms 25.0 ms");
+}
+
+#[test]
+fn a_makespan_with_lost_tasks_is_not_set_against_its_bounds() {
+    let report = table(&simulated(
+        "requests = 20\narrivals.kind = 'at-once'\nwork.cpu = '1s'\nmachine.cpus = 2
+         strategy = [
+           { name = 'whole', kind = 'fixed', size = 2 },
+           { name = 'drops', kind = 'fixed', size = 2, queue.capacity = 2 },
+         ]",
+    ));
+    assert_eq!(line(&report, "Makespan", "whole"), "whole 10.0 s 0% 1.00× 10.0 s 1.00 s");
+    assert_eq!(line(&report, "Makespan", "drops"), "drops 2.00 s 80.0% - 10.0 s 1.00 s");
+}
+
+#[test]
+fn a_difference_that_is_the_same_in_every_replication_has_no_margin() {
+    let report = table(&simulated(
+        "requests = 500\narrivals = { kind = 'poisson', rate = 10 }
+         work.io = { dist = 'exponential', mean = '3s' }
+         strategy = [
+           { name = 'quick', kind = 'fixed', size = 200 },
+           { name = 'slow', kind = 'fixed', size = 200, workers.request_overhead = '7us' },
+         ]",
+    ));
+    assert!(line(&report, "Differences", "slow").starts_with("slow 0% +7.00 µs ±0 s"), "{report}");
 }
