@@ -49,6 +49,9 @@ fn nothing_outlives_a_harness_that_is_killed() {
         (&["--on", "process", "--set", "workers.start=exec"], "pool-worker"),
         (&["--on", "process", "--command", "sleep 600; true"], "sleep"),
         (&["--on", "thread", "--command", "sleep 600; true"], "sleep"),
+        (&["--on", "process", "--command", "(env -i setsid sleep 600 &); tail -f s.toml"], "sleep"),
+        (&["--on", "thread", "--command", "(setsid sleep 600 &); tail -f s.toml"], "sleep"),
+        (&["--on", "thread", "--command", "env -i timeout 600 sleep 600; true"], "sleep"),
     ] {
         let folder = Folder::with(STUCK);
         let mut child =
@@ -62,9 +65,48 @@ fn nothing_outlives_a_harness_that_is_killed() {
 }
 
 #[test]
+fn what_a_command_leaves_behind_ends_with_the_run() {
+    for (command, completed) in [("setsid sleep 600 & true", 2), ("timeout 600 sleep 600; true", 0)]
+    {
+        let folder = Folder::with(STUCK);
+        let deadline = if completed == 0 { "--deadline 300ms" } else { "" };
+        let bench = folder.bench(&format!("{deadline} --command")).arg(command).spawn().unwrap();
+        assert_eq!(finish(bench).last_row().counts.completed, completed);
+        await_processes(&folder, "", 0);
+    }
+}
+
+#[test]
+fn a_request_that_is_cancelled_takes_its_processes_with_it() {
+    let folder = Folder::with(
+        "requests = 1\narrivals.kind = 'at-once'\nclients = { timeout = '1s', on_timeout = 'stop', retries = 1, backoff = '1h' }\n\
+         strategy = [{ kind = 'fixed', size = 1 }]",
+    );
+    let mut bench =
+        folder.bench("--on thread --command").arg("timeout 600 sleep 600; true").spawn().unwrap();
+    await_processes(&folder, "sleep", 1);
+    await_processes(&folder, "sleep", 0);
+    assert_eq!(bench.try_wait().unwrap(), None, "the run goes on until the retry");
+    bench.kill().unwrap();
+    bench.wait().unwrap();
+}
+
+#[test]
+fn nohup_still_shields_a_measurement() {
+    let folder = Folder::with(STUCK);
+    let mut nohup = Command::new("nohup");
+    let bench = folder.bench("--on process --command");
+    nohup.arg(bench.get_program()).args(bench.get_args()).current_dir(folder.path(""));
+    let hang_up = "kill -HUP $(cut -d ' ' -f 4 /proc/$(cut -d ' ' -f 4 /proc/$PPID/stat)/stat)";
+    let ran = Ran::from(nohup.arg(hang_up).output().unwrap());
+    assert!(ran.code != Some(130) && ran.last_row().counts.completed == 2, "{ran:?}");
+}
+
+#[test]
 fn a_killed_nursery_ends_the_run_with_its_workers() {
     let folder = Folder::with(STUCK);
-    let child = folder.bench("--on process --command").arg("sleep 600; true").spawn().unwrap();
+    let child =
+        folder.bench("--on process --command").arg("setsid sleep 600; true").spawn().unwrap();
     await_processes(&folder, "sleep", 2);
     send(await_processes(&folder, "pool-nursery", 1)[0], Signal::KILL);
     assert_eq!(finish(child).exits(3).says("was killed").last_row().counts.unfinished, 2);

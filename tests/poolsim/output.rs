@@ -2,10 +2,11 @@
 
 use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
+use std::process::Child;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Folder, Ran, eventually};
+use crate::support::{Folder, Ran, eventually, finish};
 
 #[test]
 fn a_run_prints_a_table_and_fills_a_new_folder() {
@@ -48,6 +49,73 @@ fn earlier_results_are_never_overwritten() {
         .says("need the name");
     folder.run("run starter --out new --per-request new/requests.csv").exits(0);
     assert_eq!([folder.read("out/results.json"), folder.read("r.csv")], before);
+}
+
+#[test]
+fn a_users_own_file_is_kept_under_any_name_that_results_use() {
+    for name in ["timeline.png", "latency-cost.svg", "timeline-2.svg", "sweep-map-lost.png"] {
+        let folder = Folder::with("");
+        folder.write(name, "mine");
+        folder.run("run starter --out .").exits(2).says(name);
+        folder.run("sweep starter --vary seed=1,2 --out .").exits(2).says(name);
+        assert_eq!((folder.read(name).as_str(), folder.list("").len()), ("mine", 3));
+    }
+    let folder = Folder::with("");
+    folder.write("timeline-of-the-outage.png", "mine");
+    folder.run("run memory-budget --out .").exits(0);
+}
+
+/// A `bench` that has begun to measure, and ends once the file `go` exists.
+fn waiting_bench(arguments: &str) -> (Folder, Child) {
+    let folder = Folder::with(
+        "requests = 1\narrivals.kind = 'at-once'\nstrategy = [{ kind = 'fixed', size = 1 }]",
+    );
+    let child = (folder.bench(&format!("--on thread {arguments} --command")))
+        .arg("touch begun; until [ -e go ]; do sleep 0.02; done")
+        .spawn()
+        .unwrap();
+    eventually("the run to begin", || folder.path("begun").exists().then_some(()));
+    (folder, child)
+}
+
+#[test]
+fn two_commands_cannot_write_to_one_place_but_a_killed_one_frees_it() {
+    let (folder, mut first) = waiting_bench("--out out --per-request r.csv");
+    std::os::unix::fs::symlink("out", folder.path("link")).unwrap();
+    for second in [
+        "run s.toml --out out",
+        "run s.toml --out link",
+        "run s.toml --out nowhere/../out/",
+        "run s.toml --format csv --per-request ./r.csv",
+        "sweep s.toml --vary seed=1,2 --out out",
+        "tune s.toml --target max<=1s --out out",
+        "calibrate --out r.csv",
+    ] {
+        folder.run(second).exits(2).says("another poolsim command is writing");
+    }
+    first.kill().unwrap();
+    first.wait().unwrap();
+    folder.run("run s.toml --out link --per-request r.csv").exits(0);
+    assert!(folder.path("out/results.json").exists());
+}
+
+#[test]
+fn a_file_that_appears_during_the_run_is_kept_and_so_are_the_results() {
+    let (folder, bench) = waiting_bench("--out .");
+    folder.write("summary.csv", "mine");
+    folder.write("go", "");
+    finish(bench).exits(2).says("summary.csv exists").says("results/s-001/report.html");
+    assert_eq!(folder.read("summary.csv"), "mine");
+    assert!(!folder.path("results.json").exists());
+}
+
+#[test]
+fn a_hangup_keeps_the_results_though_nothing_can_be_printed() {
+    let (folder, mut bench) = waiting_bench("");
+    drop((bench.stdout.take(), bench.stderr.take()));
+    kill_process(Pid::from_child(&bench), Signal::HUP).unwrap();
+    assert_eq!(bench.wait().unwrap().code(), Some(130));
+    assert!(folder.read("results/s-001/results.json").contains("interrupted"));
 }
 
 #[test]

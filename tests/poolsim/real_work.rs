@@ -86,6 +86,30 @@ fn each_request_runs_the_command_within_the_machines_processors() {
 }
 
 #[test]
+fn a_short_run_has_its_workers_memory() {
+    let scenario = "requests = 2\narrivals.kind = 'at-once'\nwork.io = '1ms'\nworkers.memory = '8MiB'\n\
+        strategy = [{ kind = 'fixed', size = 2 }]";
+    for row in real_rows(scenario, "") {
+        assert!(row.value("rss_peak_bytes") > Some(14.0 * MIB), "{:?}", row.metrics);
+    }
+}
+
+#[test]
+fn a_commands_processor_time_and_memory_count() {
+    let folder = Folder::with(
+        "requests = 1\narrivals.kind = 'at-once'\nmachine.cpus = 1\nstrategy = [{ kind = 'fixed', size = 1 }]",
+    );
+    // The shell holds 16 MB while it sleeps.
+    let command = "held=$(head -c 16000000 /dev/zero | tr '\\0' x); sleep 0.6; true";
+    let ran: Ran = folder.bench("--on thread --command").arg(command).output().unwrap().into();
+    let row = ran.last_row();
+    let [rss, used, length, all] =
+        ["rss_peak_bytes", "cpu_utilization", "makespan_s", "cpu_time_s"]
+            .map(|metric| row.value(metric).unwrap());
+    assert!(rss > 15e6 && used * length > 0.2 * all, "{:?}", row.metrics);
+}
+
+#[test]
 fn a_command_that_never_succeeds_is_no_measurement() {
     let folder = Folder::with(
         "requests = 2\narrivals.kind = 'at-once'\nstrategy = [{ kind = 'fixed', size = 1 }]",
