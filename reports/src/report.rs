@@ -77,21 +77,28 @@ pub fn finding(results: &Results) -> Vec<String> {
         None if results.tuning.is_some() => crate::tuning::recommendation(results),
         None => finding::sentences(results, &entries(results)),
     };
-    let mut all = target_finding(results);
-    all.extend(sentences);
-    log_check::around(results, all).iter().map(|sentence| plain(sentence).into_owned()).collect()
+    with_log_check(results, [on_targets(results), sentences].concat())
 }
 
-/// The sentences of the [`finding`] that say who meets the targets of a run or a sweep.
+/// The part of the [`finding`] that says who meets the targets of a run or a sweep, if it has any.
 pub fn target_finding(results: &Results) -> Vec<String> {
+    let sentences = on_targets(results);
+    if sentences.is_empty() { sentences } else { with_log_check(results, sentences) }
+}
+
+fn on_targets(results: &Results) -> Vec<String> {
     if results.results.iter().all(|row| row.checks.is_empty()) {
         return Vec::new();
     }
-    let sentences = match crate::sweep::Survey::of(results) {
+    match crate::sweep::Survey::of(results) {
         Some(survey) => survey.on_targets(),
         None => targets::sentences(&entries(results)),
-    };
-    sentences.iter().map(|sentence| plain(sentence).into_owned()).collect()
+    }
+}
+
+/// `sentences` and those on the log, safe to print.
+fn with_log_check(results: &Results, sentences: Vec<String>) -> Vec<String> {
+    log_check::around(results, sentences).iter().map(|it| plain(it).into_owned()).collect()
 }
 
 /// Each warning once, after the names of all that it concerns.

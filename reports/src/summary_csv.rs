@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use crate::entry::point;
 use crate::text::csv_cell;
 
-const IDENTITY: [&str; 11] = [
+const IDENTITY: [&str; 13] = [
     "strategy",
     "kind",
     "backend",
@@ -24,6 +24,8 @@ const IDENTITY: [&str; 11] = [
     "overloaded",
     "ended_early",
     "limited_by",
+    "over_memory",
+    "duration_needed_s",
 ];
 
 /// One line for each row of results, followed by one for each of its classes. Values are exact,
@@ -53,6 +55,8 @@ pub fn summary_csv(results: &Results) -> String {
             json!(row.overloaded),
             json!(row.ended_early),
             json!(row.limited_by),
+            json!(row.over_memory),
+            json!(row.duration_needed_s),
         ];
         let estimates = estimate_cells(&names, metrics);
         let values = varied.iter().map(|column| column.value(row));

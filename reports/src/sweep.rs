@@ -12,7 +12,7 @@ use poolsim_model::sweep::{Outline, Varied, spelling};
 
 use crate::entry::{Entry, cost, display_name, entries, has_both_kinds};
 use crate::quantity::Quantity;
-use crate::ranking::{Ranking, flaws};
+use crate::ranking::{Ranking, copes};
 use crate::text::{plain, shortened};
 
 pub const THROUGHPUT: &str = "throughput_per_s";
@@ -155,9 +155,13 @@ impl<'a> Survey<'a> {
 
     /// The [`moving_keys`](Self::moving_keys) that change the requests.
     fn workload_keys(&self) -> Vec<usize> {
-        let section = |key: usize| self.outline.vary.keys()[key].key.split('.').next();
         let mut keys = self.moving_keys();
-        keys.retain(|&key| section(key).is_some_and(|it| WORKLOAD_KEYS.contains(&it)));
+        keys.retain(
+            |&key| match Vec::from_iter(self.outline.vary.keys()[key].key.split('.'))[..] {
+                ["stage", _, "work" | "batch_work", ..] => true,
+                ref parts => WORKLOAD_KEYS.contains(&parts[0]),
+            },
+        );
         keys
     }
 
@@ -188,9 +192,9 @@ impl<'a> Survey<'a> {
         ranked.into_iter().map(|(.., cell)| cell).collect()
     }
 
-    /// The contenders among `cells`, the lowest first. None is overloaded or invalid.
+    /// The contenders among `cells`, the lowest first. Each copes with its load.
     pub fn rankable<'c>(&self, cells: &'c [Cell<'a>]) -> Vec<&'c Cell<'a>> {
-        self.ranking.contenders(cells.iter().filter(|cell| flaws(cell.row()) == 0))
+        self.ranking.contenders(cells.iter().filter(|cell| copes(cell.row())))
     }
 }
 
@@ -209,8 +213,10 @@ pub fn status<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> String {
         Quantity::Share.format(most)
     )];
     let overloaded = rows.clone().filter(|row| row.overloaded).count();
+    let over_memory = rows.clone().filter(|row| row.over_memory).count();
+    let invalid = rows.filter(|row| !row.valid).count();
     for (count, word) in
-        [(overloaded, "overloaded"), (rows.filter(|row| !row.valid).count(), "invalid")]
+        [(overloaded, "overloaded"), (over_memory, "over memory"), (invalid, "invalid")]
     {
         parts.extend(
             (count > 0).then(|| format!("{} {word}", Quantity::Number.format(count as f64))),

@@ -56,17 +56,20 @@ pub fn reasons(row: &Row) -> String {
     Vec::from_iter(decisive.map(|check| reason(row, check))).join("; ")
 }
 
-/// What the row has too few of, if its verdict is undecided: `10 replications`.
-pub fn sample_size(row: &Row) -> String {
-    let unit = if row.backend == Backend::Real { "run" } else { "replication" };
-    format_counted(row.replications.into(), unit)
-}
-
-/// How to settle an undecided verdict.
-pub fn remedy(row: &Row) -> &'static str {
-    match row.backend {
-        Backend::Real => "More --runs, or longer ones, narrow the interval.",
-        Backend::Sim => "More `replications`, or longer ones, narrow the interval.",
+/// For an undecided verdict: the start of a sentence such as `10 runs are too few to tell`, and a
+/// sentence on how to decide it.
+pub fn doubt(row: &Row) -> (String, &'static str) {
+    let fails = |metric: &str| row.checks.iter().any(|check| check.metric == metric);
+    let too_few =
+        |unit| format!("{} are too few to tell", format_counted(row.replications.into(), unit));
+    if fails(Check::NOT_VALID) {
+        ("It takes a valid run to tell".to_owned(), "The warnings say what went wrong.")
+    } else if fails(Check::NOT_SETTLED) {
+        ("The run is too short to tell".to_owned(), "Lengthen the run.")
+    } else if row.backend == Backend::Real {
+        (too_few("run"), "More --runs, or longer ones, narrow the interval.")
+    } else {
+        (too_few("replication"), "More `replications`, or longer ones, narrow the interval.")
     }
 }
 
@@ -82,7 +85,10 @@ fn reason(row: &Row, check: &Check) -> String {
     if check.implied {
         return match check.metric.as_str() {
             Check::OVERLOADED => "it is overloaded".to_owned(),
-            Check::NOT_VALID => "its run was cut short or is not valid".to_owned(),
+            Check::NOT_VALID => "its run was cut short or disturbed".to_owned(),
+            Check::NOT_SETTLED => {
+                format!("its queue is near full load and needs {shown} to settle")
+            }
             "memory_peak_bytes" => format!("it needs {shown}, and the machine has {limit}"),
             _ => format!("it loses {shown} as {name}, which no target allows"),
         };

@@ -1,5 +1,7 @@
 //! `list`, `new`, `check` and `report`, and errors in any command's input.
 
+mod targets;
+
 use poolsim::builtin;
 
 use crate::support::Folder;

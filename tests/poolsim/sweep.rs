@@ -173,6 +173,7 @@ fn an_interrupted_sweep_goes_on_from_its_own_points_only() {
         "sweep s.toml --vary seed=1..60 --set requests=20000 --only open --jobs 1 --format json";
     let start = || folder.command(&format!("{command} --out out")).spawn().unwrap();
     interrupt(&folder, start(), 0, Signal::INT).exits(130).says("The same command goes on");
+    interrupt(&folder, start(), finished_points(&folder), Signal::HUP).exits(130);
     interrupt(&folder, start(), finished_points(&folder), Signal::KILL).says("Going on from");
 
     let kept = folder.read(JOURNAL);
@@ -191,12 +192,26 @@ fn an_interrupted_sweep_goes_on_from_its_own_points_only() {
     assert_eq!(resumed.replacen(r#"["kept"]"#, "[]", 1), folder.run(command).out);
     assert!(resumed.contains("kept") && !folder.path(JOURNAL).exists());
 
+    folder.write("out/summary.csv", "edited");
     folder.run(&format!("{command} --out out")).exits(0).says("already finished");
+    assert_eq!(folder.read("out/summary.csv"), "edited");
     folder
         .run(&format!("{command} --set arrivals.rate=301 --out out"))
         .exits(2)
         .says("overwrites nothing");
     assert_eq!(folder.read("out/results.json"), resumed);
+}
+
+#[test]
+fn a_sweep_that_was_killed_before_its_first_point_leaves_the_folder_free() {
+    let folder = Folder::with(POOLS);
+    let header = serde_json::to_string(&swept(POOLS, &["seed=7"])).unwrap() + "\n";
+    for (journal, command) in [(&header[..5], GRID), (&header, GRID), (&header, "run s.toml")] {
+        std::fs::create_dir(folder.path("out")).unwrap();
+        folder.write(JOURNAL, journal);
+        folder.run(&format!("{command} --out out")).exits(0);
+        std::fs::remove_dir_all(folder.path("out")).unwrap();
+    }
 }
 
 #[test]
@@ -225,8 +240,8 @@ fn dropping_load_never_wins() {
     assert!(p99(1) < p99(0), "the pool that drops requests looks quicker");
     let finding = reports::finding(&results).join(" ");
     for part in [
-        "is that of open: ",
-        "open has the lowest p99 latency at 3",
+        "Of the points that cope and lose least, the lowest p99 latency is that of open: ",
+        "open does best at 3",
         "bounded loses requests at 3 points",
     ] {
         assert!(finding.contains(part), "{finding}");
@@ -234,6 +249,22 @@ fn dropping_load_never_wins() {
     let charts = poolsim_reports::charts(&results).unwrap();
     assert!(charts.iter().all(|chart| chart.svg.contains("% lost")));
     assert!(charts[0].svg.contains("exact") && charts[0].svg.contains("Share lost"));
+}
+
+#[test]
+fn the_finding_names_no_best_point_where_none_copes() {
+    // Both pools can serve 400 a second.
+    let finding = |rates: &str| {
+        let scenario = POOLS.replace("rate = 300", "rate = 900");
+        reports::finding(&swept(&scenario, &[rates])).join(" ")
+    };
+    let none = finding("strategy.bounded.size=1..3");
+    assert!(none.starts_with("No point copes") && !none.contains("does best"), "{none}");
+    let some = finding("arrivals.rate=100,900");
+    assert!(
+        some.contains("no strategy copes at 1 of them") && some.contains("(overloaded)"),
+        "{some}"
+    );
 }
 
 #[test]
@@ -250,7 +281,7 @@ fn a_finite_job_is_ranked_tabled_and_charted_by_its_makespan() {
     for part in [
         "The lowest makespan is that of a at strategy.a.size=4: 3.00 s",
         "makespan goes from 12.0 s to 3.00 s.",
-        "a has the lowest makespan at 2 of them; fixed at 1 of them",
+        "by makespan, a does best at 2 of them; fixed at 1 of them",
     ] {
         assert!(finding.contains(part), "{finding}");
     }

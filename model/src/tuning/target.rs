@@ -61,7 +61,11 @@ impl Check {
     /// The `metric` of a check that fails because a run was cut short or disturbed.
     pub const NOT_VALID: &str = "not_valid";
 
-    /// An implied check that failed with certainty.
+    /// The `metric` of a check that fails because the run ends before its queue has settled. Its
+    /// value is the length that the run needs.
+    pub const NOT_SETTLED: &str = "duration_needed_s";
+
+    /// An implied check that failed.
     pub fn failed(metric: &str, limit: f64, value: f64) -> Self {
         let (metric, value) = (metric.to_owned(), Some(value));
         Self { metric, limit, value, bound: value, met: false, best: value, implied: true }
@@ -79,7 +83,8 @@ impl Check {
 
     /// Where the interval lies against the limit.
     pub fn verdict(&self) -> Verdict {
-        match self.best.is_some_and(|best| self.allows(best)) {
+        let is_unsupported = [Self::NOT_VALID, Self::NOT_SETTLED].contains(&self.metric.as_str());
+        match is_unsupported || self.best.is_some_and(|best| self.allows(best)) {
             _ if self.met => Verdict::Meets,
             true => Verdict::Undecided,
             false => Verdict::Misses,
@@ -92,7 +97,7 @@ impl Check {
 pub enum Verdict {
     /// All of it keeps to the limit.
     Meets,
-    /// It holds the limit: there are too few replications to tell.
+    /// It holds the limit, or comes from runs that are too short or not valid.
     Undecided,
     /// None of it keeps to the limit.
     Misses,

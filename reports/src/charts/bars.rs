@@ -15,6 +15,9 @@ const COMPARED: [(&str, &str); 3] = [
     ("p99 latency", "latency_p99_s"),
 ];
 
+/// The most of an axis that a bar's label covers.
+const LABEL_SHARE: f64 = 0.45;
+
 /// One figure on a category's line.
 pub struct Bar {
     /// On an [`Axis::rows`], as is the thickness.
@@ -108,7 +111,7 @@ pub fn figure(
         let values = values.flatten().chain(targets::room_for(&limits));
         let x = scale(Quantity::of(metric), values.collect(), 5);
         let lines = limits.iter().map(|&limit| targets::upright_line(limit, &y));
-        let marks = bars.iter().flat_map(|bar| bar.marks(x.is_log)).chain(lines).collect();
+        let marks = bars.iter().flat_map(|bar| bar.marks(&x, &limits)).chain(lines).collect();
         Panel { title: (*title).to_owned(), x_title: "", x, y, marks }
     };
     Some(Figure {
@@ -137,8 +140,8 @@ impl Bar {
     }
 
     /// A bar's length means nothing on a logarithmic axis, so a symbol stands for it there.
-    fn marks(&self, is_log: bool) -> Vec<Mark> {
-        let (y, half) = (self.centre, self.thickness / 2.0);
+    fn marks(&self, x: &Axis, limits: &[f64]) -> Vec<Mark> {
+        let (y, half, is_log) = (self.centre, self.thickness / 2.0, x.is_log);
         let body = self.value.map(|value| match is_log {
             true => Mark::Symbol((value, y), self.symbol),
             false => Mark::Box([(0.0, y - half), (value, y + half)], self.symbol.colour),
@@ -146,8 +149,11 @@ impl Bar {
         let whisker = self.interval.map(|(low, high)| Mark::Whisker([(low, y), (high, y)], INK));
         let exact = self.exact.map(|exact| Mark::Symbol((exact, y), EXACT));
         let ends = [self.value, self.interval.map(|(_, high)| high), self.exact];
-        let label =
-            Mark::Value((ends.into_iter().flatten().fold(0.0, f64::max), y), self.label.clone());
+        let end = ends.into_iter().flatten().fold(0.0, f64::max);
+        // A target's line would strike the label through.
+        let is_near = |limit: &f64| x.share(*limit) - x.share(end) < LABEL_SHARE;
+        let start = limits.iter().copied().filter(is_near).fold(end, f64::max);
+        let label = Mark::Value((start, y), self.label.clone());
         let layers = if is_log { [whisker, body, exact] } else { [body, whisker, exact] };
         layers.into_iter().flatten().chain([label]).collect()
     }

@@ -38,7 +38,8 @@ pub fn figure(entries: &[Entry<'_>]) -> Option<Figure> {
     let ticks = TICKS.iter().map(|&(share, name)| (nines(share), name.to_owned()));
     let x = Axis::labelled(0.0..end, ticks.filter(|tick| tick.0 <= end + 1e-3).collect());
     let place = |metric: &str| {
-        Some(nines(metric.parse::<Measure>().ok()?.latency_share()?)).filter(|&it| it <= end + 1e-3)
+        let measure: Measure = metric.strip_suffix("_s")?.parse().ok()?;
+        Some(nines(measure.latency_share()?)).filter(|&it| it <= end + 1e-3)
     };
     let limit = |target: &Check| Some((place(&target.metric)?, target.limit));
     let limits = Vec::from_iter(stated(rows()).into_iter().filter_map(limit));

@@ -9,6 +9,7 @@ use super::palette::INK;
 use crate::entry::Entry;
 use crate::quantity::Quantity;
 use crate::targets::{check_of, stated, written};
+use crate::text::shortened;
 use crate::tuning::label;
 
 /// More would be too narrow to read.
@@ -41,7 +42,7 @@ pub fn key<'a>(
 ) -> Option<Key> {
     let mut targets = stated(rows);
     targets.retain(|target| is_drawn(&target.metric));
-    let name = Name { text: "target".to_owned(), remark: written(&targets) };
+    let name = Name { text: "target".to_owned(), remark: shortened(&written(&targets), 80) };
     (!targets.is_empty()).then(|| Key::line(name, INK, Stroke::Dashed))
 }
 

@@ -200,6 +200,7 @@ fn main(survey: &Survey<'_>, shown: &[&Cell<'_>]) -> Table {
                 )
             })
             .figures("p99", metric(P99.metric))
+            .figures("95%\ninterval", interval(P99.metric))
             .figures("throughput", metric(THROUGHPUT)),
     };
     let [some, all] = [shown.len(), distinct(survey).count()].map(|it| format_count(it as u64));

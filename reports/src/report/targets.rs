@@ -6,7 +6,7 @@ use poolsim_model::tuning::Verdict;
 
 use super::table::{Builder, Table};
 use crate::entry::Entry;
-use crate::targets::{check_of, mark, reasons, remedy, sample_size, stated, verdict, written};
+use crate::targets::{check_of, doubt, mark, reasons, stated, verdict, written};
 use crate::tuning::{checked, label};
 
 /// More misses than this are left to the table.
@@ -45,10 +45,7 @@ fn on_one_goal(targets: &str, entries: &[&Entry<'_>]) -> Vec<String> {
     sentences.extend(others.iter().take(MOST_EXPLAINED).map(|entry| {
         let (name, reasons) = (&entry.name, reasons(entry.row));
         match is_undecided(&entry) {
-            true => format!(
-                "{} are too few to tell whether {name} meets {object}: {reasons}.",
-                sample_size(entry.row)
-            ),
+            true => format!("{} whether {name} meets {object}: {reasons}.", doubt(entry.row).0),
             false => format!("{name} misses {object}: {reasons}."),
         }
     }));
@@ -56,9 +53,8 @@ fn on_one_goal(targets: &str, entries: &[&Entry<'_>]) -> Vec<String> {
         sentences.push(format!("The table has the other {}.", others.len() - MOST_EXPLAINED));
     }
     sentences.extend(
-        undecided.map(|entry| {
-            format!("A target is met only by the whole interval. {}", remedy(entry.row))
-        }),
+        undecided
+            .map(|entry| format!("What cannot be told counts as a miss. {}", doubt(entry.row).1)),
     );
     if meeting.iter().any(|it| it.row.backend == Backend::Real && it.row.replications == 1) {
         sentences.push("One run has no interval, so another might miss.".to_owned());
@@ -90,6 +86,6 @@ pub(super) fn with_checks<'b, 'r, Line>(
         )
         .if_any(
             |line| has(line, |check| check.implied),
-            |it| it.note("Overload, a run that is not valid, more memory than the machine has, or a loss that no target allows is a miss too."),
+            |it| it.note("To meet a target, a pool must also keep up, fit in memory, and lose only what a target allows, in runs that are valid and long enough."),
         )
 }

@@ -5,12 +5,15 @@ use poolsim_model::units::{format_count, format_counted};
 
 use super::{Cell, Survey, THROUGHPUT};
 use crate::quantity::{Quantity, extent, figure, lost};
-use crate::ranking::{MAKESPAN, ONE_RUN};
+use crate::ranking::{MAKESPAN, ONE_RUN, copes};
 
 /// More strategies than this are not described one by one.
 const MOST_NAMED: usize = 4;
 /// Figures within this factor of each other count as about the same.
 const ABOUT: f64 = 1.1;
+
+const NOT_COPING: &str =
+    "is overloaded, loses too many requests, needs more memory than there is, or is not valid";
 
 impl Survey<'_> {
     /// A few sentences on what the sweep found.
@@ -25,11 +28,19 @@ impl Survey<'_> {
                 self.keys[key].name
             )
         }));
+        let any_copes = self.cells.iter().any(|cell| copes(cell.row()));
+        if !any_copes && !self.cells.is_empty() {
+            sentences.push(format!("No point copes: each {NOT_COPING}."));
+        }
         if idle.len() < self.moving_keys().len() {
             sentences.extend(self.best_point().filter(|_| !self.varies_workload()));
             sentences.extend(self.trends());
         }
-        sentences.extend([self.winners(), self.trouble(), self.agreement()].into_iter().flatten());
+        sentences.extend(
+            [self.winners().filter(|_| any_copes), self.trouble(), self.agreement()]
+                .into_iter()
+                .flatten(),
+        );
         sentences
     }
 
@@ -46,13 +57,20 @@ impl Survey<'_> {
                 "{}{}: {}, with {} {} and {} lost",
                 cell.entry.name,
                 self.whereabouts(cell),
-                shown(criterion.metric),
+                shown(criterion.metric) + qualifier(cell),
                 cost_name.to_lowercase(),
                 shown(cost),
                 lost(&cell.row().counts)
             )
         };
-        let mut text = format!("The lowest {} is that of {}.", criterion.name, tell(best));
+        let is_lower = |cell: &Cell<'_>| {
+            cell.value(criterion.metric).is_some_and(|it| it < criterion.value(best.row()))
+        };
+        let subject = match self.cells.iter().any(is_lower) {
+            true => "Of the points that cope and lose least, the lowest",
+            false => "The lowest",
+        };
+        let mut text = format!("{subject} {} is that of {}.", criterion.name, tell(best));
         if !std::ptr::eq(*cheap, *best) {
             text += &format!(" The cheapest within 10% of it is {}.", tell(cheap));
         }
@@ -70,7 +88,10 @@ impl Survey<'_> {
             let (first, last) = (*cells.first()?, *cells.last()?);
             let course = |name: &str, metric: &str| {
                 let (least, most) = extent(cells.iter().filter_map(|cell| cell.value(metric)))?;
-                let shown = |cell: &Cell<'_>| figure(&cell.row().metrics, metric);
+                let shown = |cell: &Cell<'_>| {
+                    let mark = if metric == THROUGHPUT { "" } else { qualifier(cell) };
+                    Some(figure(&cell.row().metrics, metric)? + mark)
+                };
                 let mut text = format!("{name} goes from {} to {}", shown(first)?, shown(last)?);
                 let (low_end, high_end) = extent([first.value(metric)?, last.value(metric)?])?;
                 let turns = [
@@ -79,7 +100,12 @@ impl Survey<'_> {
                 ];
                 if let Some((_, word, value)) = turns.into_iter().find(|turn| turn.0) {
                     let at = cells.iter().find(|cell| cell.value(metric) == Some(value))?;
-                    text += &format!(" (with a {word} of {} at {})", shown(at)?, label(at));
+                    if [first, last]
+                        .iter()
+                        .all(|end| self.ranking.differ(at.row(), end.row(), metric))
+                    {
+                        text += &format!(", with a {word} of {} at {}", shown(at)?, label(at));
+                    }
                 }
                 (most > ABOUT * least).then_some(text)
             };
@@ -131,12 +157,12 @@ impl Survey<'_> {
         let measure = self.ranking.criterion.name;
         let winners =
             (wins.iter().enumerate().take(MOST_NAMED)).map(|(place, (count, it))| match place {
-                0 => (format!("{} has the lowest {measure}", it.name), *count),
+                0 => (format!("{} does best", it.name), *count),
                 _ => (it.name.clone(), *count),
             });
         let others = [
-            (format!("the best by {measure} cannot be told apart"), ties),
-            ("all are overloaded, invalid or without answers".to_owned(), unranked),
+            ("the best cannot be told apart".to_owned(), ties),
+            ("no strategy copes".to_owned(), unranked),
         ];
         let clauses = (winners.chain(others).filter(|it| it.1 > 0))
             .map(|(what, count)| format!("{what} at {} of them", format_count(count)));
@@ -144,15 +170,15 @@ impl Survey<'_> {
         let provisos = [
             (by_mean, "A clearly lower mean latency breaks a tie."),
             (
-                self.cells.iter().any(|cell| cell.lost() > 0.0),
-                "A strategy that loses more than another is not counted.",
+                self.cells.iter().any(|cell| cell.lost() > 0.0 || !copes(cell.row())),
+                "A strategy that does not cope, or loses more than another, is not counted.",
             ),
             (is_measured_once, ONE_RUN),
         ];
         let provisos = provisos.into_iter().filter(|it| it.0).map(|it| format!(" {}", it.1));
         (points > 0).then(|| {
             format!(
-                "Of {}, {clauses}.{}",
+                "Of {}, by {measure}, {clauses}.{}",
                 format_counted(points, "point"),
                 String::from_iter(provisos)
             )
@@ -207,5 +233,14 @@ impl Survey<'_> {
             self.ranking.criterion.name,
             gaps(self.ranking.criterion.metric)?
         ))
+    }
+}
+
+/// What follows a latency that depends on the run's length.
+fn qualifier(cell: &Cell<'_>) -> &'static str {
+    match (cell.row().overloaded, cell.row().duration_needed_s) {
+        (true, _) => " (overloaded)",
+        (false, Some(_)) => " (not settled)",
+        (false, None) => "",
     }
 }

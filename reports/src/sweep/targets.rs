@@ -10,7 +10,7 @@ use poolsim_model::units::format_count;
 
 use super::{Cell, Survey};
 use crate::quantity::figure;
-use crate::targets::{reasons, remedy, sample_size, stated, verdict, written};
+use crate::targets::{doubt, reasons, stated, verdict, written};
 
 type Cells<'c, 'a> = Vec<&'c Cell<'a>>;
 
@@ -50,7 +50,7 @@ impl<'a> Survey<'a> {
                 format!("No {point} {verb} {targets}."),
                 format!("The nearest is {name}: {}.", reasons(row)),
             ];
-            sentences.extend(is_undecided(nearest).then(|| too_few(row)));
+            sentences.extend(is_undecided(nearest).then(|| undecided(row)));
             return sentences;
         };
         let mut own_keys = self.keys_of(cheapest.series);
@@ -82,7 +82,7 @@ impl<'a> Survey<'a> {
         let open = peers.filter(|it| is_undecided(it) && self.price(it) < self.price(cheapest));
         sentences.extend(open.min_by(|a, b| self.price(a).total_cmp(&self.price(b))).map(|cell| {
             let (name, cost, row) = (self.name(cell), self.cost_of(cell), cell.row());
-            format!("{name}, with {cost}, may do too: {}. {}", reasons(row), too_few(row))
+            format!("{name}, with {cost}, may do too: {}. {}", reasons(row), undecided(row))
         }));
         sentences
     }
@@ -138,14 +138,15 @@ fn is_undecided(cell: &Cell<'_>) -> bool {
     verdict(cell.row()) == Some(Verdict::Undecided)
 }
 
-fn too_few(row: &Row) -> String {
-    format!("{} are too few to tell. {}", sample_size(row), remedy(row))
+fn undecided(row: &Row) -> String {
+    let (cause, remedy) = doubt(row);
+    format!("{cause}. {remedy}")
 }
 
 /// How far a failed check lies from its limit, as a logarithm. Without a figure it is the furthest.
 fn distance(check: &Check) -> f64 {
     match check.bound {
-        Some(bound) if check.limit > 0.0 => (bound / check.limit).ln().abs(),
+        Some(bound) if check.limit > 0.0 => (bound / check.limit).abs().ln().abs(),
         Some(bound) => bound,
         None => f64::INFINITY,
     }

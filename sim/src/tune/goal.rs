@@ -1,7 +1,7 @@
 //! What to meet, and what to spend least of.
 
 use poolsim_model::layout::Layout;
-use poolsim_model::results::Check;
+use poolsim_model::results::{Backend, Check};
 use poolsim_model::scenario::Contender;
 use poolsim_model::tuning::{Target, Verdict};
 use poolsim_model::{InputError, Measure, Scenario, Summary, Trial};
@@ -82,6 +82,15 @@ impl Goal {
         if !self.allows_overload() && summary.is_overloaded(trial) {
             checks.push(Check::failed(Check::OVERLOADED, 0.0, 1.0));
         }
+        // Near full load, a short run shows shorter waits than the pool will have.
+        let may_miss_later = |growth: f64| {
+            let mut on_time = self.targets.iter().zip(&checks).filter(|it| is_on_time(it.0));
+            on_time.any(|(_, check)| check.bound.is_some_and(|it| !check.allows(growth * it)))
+        };
+        if !self.allows_overload() && trial.most_wait_growth().is_some_and(may_miss_later) {
+            let needed = summary.row(trial, Backend::Sim).duration_needed_s;
+            checks.extend(needed.map(|needed| Check::failed(Check::NOT_SETTLED, 0.0, needed)));
+        }
         if summary.stop().is_some() {
             checks.push(Check::failed(Check::NOT_VALID, 0.0, 1.0));
         }
@@ -116,7 +125,7 @@ impl Goal {
         checks
     }
 
-    /// If `summaries` leave a verdict open, the replications on which `tune` would judge it.
+    /// If more replications may decide a verdict, the number on which `tune` would judge it.
     #[doc(hidden)]
     pub fn replications_to_decide(
         &self,
@@ -124,7 +133,8 @@ impl Goal {
         summaries: &[Summary],
     ) -> Option<u32> {
         let is_open = |(trial, summary): &(&Trial<'_>, &Summary)| {
-            Verdict::of(&self.judge(trial, summary)) == Some(Verdict::Undecided)
+            let checks = self.checks(trial, summary);
+            Verdict::of(&checks) == Some(Verdict::Undecided) && checks.iter().all(|it| !it.implied)
         };
         let (trial, _) = trials.iter().zip(summaries).find(is_open)?;
         Some(super::replications(trial.scenario, None))

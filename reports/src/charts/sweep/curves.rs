@@ -204,7 +204,9 @@ fn figure(
         (
             cells().any(|cell| is_hollow(cell.row())),
             match rows().all(|row| row.checks.is_empty()) {
-                true => "A hollow symbol marks a point that is overloaded or invalid.",
+                true => {
+                    "A hollow symbol marks a point that is overloaded, short of memory or invalid."
+                }
                 false => "A hollow symbol marks a point that does not meet the targets.",
             },
         ),

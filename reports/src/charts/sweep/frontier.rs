@@ -70,7 +70,7 @@ pub fn figure(survey: &Survey<'_>) -> Option<Figure> {
     }
     marks.append(&mut tags);
     if unranked.count() > 0 {
-        let name = Name::plain("loses more, overloaded or invalid");
+        let name = Name::plain("does not cope, or loses more");
         legend.push(Key { sample: vec![Mark::Dot((0.5, 0.5), NEUTRAL)], name });
     }
     legend

@@ -138,7 +138,8 @@ fn figure(survey: &Survey<'_>, sides: &Sides, maps: &[Map<'_>], metric: &str) ->
             }
             let ink = if shade.is_some_and(|shade| shade > 3) { WHITE } else { INK };
             let flaw = is_flawed(row).then(|| match row.counts.lost_share() {
-                0.0 if row.valid => "overload".to_owned(),
+                0.0 if row.overloaded => "overload".to_owned(),
+                0.0 if flaws(row) == 1 => "memory".to_owned(),
                 0.0 => "invalid".to_owned(),
                 _ => format!("{} lost", lost(&row.counts)),
             });
