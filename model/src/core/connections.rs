@@ -117,7 +117,9 @@ impl Connections {
     /// Closes the idle connection of `worker`, whose latest request was `id`.
     pub fn close_idle(&mut self, worker: WorkerId, id: u64) {
         self.timeouts.set(worker, NEVER);
-        self.open.remove(&id);
+        if self.are_reused {
+            self.open.remove(&id);
+        }
     }
 
     /// A request that need wait no longer, and the worker that holds its connection if any does.

@@ -52,7 +52,9 @@ impl<S: Strategy> Pool<S> {
     pub fn stop_connecting(&mut self, attempt: &Request) {
         let (Retransmissions { waiting, ends }, key) =
             (&mut self.retransmissions, (attempt.id, attempt.attempt));
-        if let Some(end) = ends.remove(&key) {
+        if !ends.is_empty()
+            && let Some(end) = ends.remove(&key)
+        {
             waiting.remove(&(end, key));
             self.state.connecting -= 1;
         }

@@ -52,7 +52,12 @@ pub fn directives(contender: &Contender) -> Option<String> {
     };
     let limits = limits(contender, ';', ["pm.max_requests =", "listen.backlog ="]);
     let timeout = contender.workers.time_limit.map_or(0, |limit| limit.timeout / SECOND);
-    Some(format!("{sizes}{limits}request_terminate_timeout = {timeout}s\n"))
+    // A scenario that is silent on it must not switch off the server's own.
+    let time_limit = match settings.contains_key("request_terminate_timeout") {
+        true => format!("request_terminate_timeout = {timeout}s\n"),
+        false => String::new(),
+    };
+    Some(sizes + &limits + &time_limit)
 }
 
 /// The lines for recycling and the backlog, each begun as the server spells it.

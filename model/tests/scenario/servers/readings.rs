@@ -180,9 +180,7 @@ fn the_lines_to_paste_give_the_pool_that_was_judged() {
                 APACHE,
                 "KeepAlive Off\nMaxKeepAliveRequests 1\nMaxRequestsPerChild 1\nListenBacklog 1",
             ),
-            false => {
-                (FPM, "pm.max_spawn_rate = 1\npm.max_requests = 1\nrequest_terminate_timeout = 1")
-            }
+            false => (FPM, "pm.max_spawn_rate = 1\npm.max_requests = 1\nlisten.backlog = 1"),
         };
         let pasted = load(reader, &format!("{own}\n{lines}")).unwrap().contenders.remove(0);
         let [judged, pasted] =
