@@ -165,11 +165,13 @@ impl Policy {
             Self::Watermark(watermark) => code.run(*watermark),
             Self::PerRequest(per_request) => code.run(*per_request),
             Self::Budget(rules) => code.run(Budget::new(*rules, trial)),
-            Self::FpmDynamic(rules) => code.run(FpmDynamic::new(*rules, seed)),
+            Self::FpmDynamic(rules) => code.run(FpmDynamic::new(rules.at_start_of(trial), seed)),
             Self::FpmOndemand(rules) => {
                 code.run(FpmOndemand::new(*rules, trial.costs.create, seed))
             }
-            Self::Prefork(rules) => code.run(Prefork::new(*rules, trial.costs.create, seed)),
+            Self::Prefork(rules) => {
+                code.run(Prefork::new(rules.at_start_of(trial), trial.costs.create, seed))
+            }
             Self::ThreadPool(rules) => {
                 code.run(ThreadPool::new(*rules, trial.contender.queue.capacity))
             }

@@ -150,7 +150,7 @@ fn settings_without_effect_are_pointed_out() {
         (format!("{spare} = 8, process_idle_timeout = '5s'"), "", "no effect with pm = dynamic"),
         (format!("{spare} = 8, listen_backlog = 5, queue.capacity = 6"), "", "beside `queue.cap"),
         (format!("{spare} = 8"), "workers.memory = '1GB'\nmachine.memory = '8GB'", "holds only 8"),
-        (format!("{spare} = 8"), "arrivals = { kind = 'poisson', rate = 3000 }", "overloaded"),
+        (format!("{spare} = 8"), "arrivals = { kind = 'poisson', rate = 30000 }", "overloaded"),
         ("kind = 'apache-prefork', max_spare_servers = 256".into(), "", "is ever retired"),
     ] {
         assert_read(load_all(&strategy, shared, &[]), json!({}), &[note]);
@@ -163,10 +163,11 @@ fn settings_without_effect_are_pointed_out() {
     let note =
         "`pm.start_servers`, `pm.min_spare_servers` and `pm.max_spare_servers` have no effect";
     assert_read(
-        load(&format!("{FPM}, pm = 'static'"), WWW),
+        load(FPM, &WWW.replace("dynamic", "static")),
         json!({ "start_servers": null }),
         &[note],
     );
+    assert_read(load(&format!("{FPM}, pm = 'static'"), WWW), json!({ "pm": "static" }), &[]);
 }
 
 #[test]

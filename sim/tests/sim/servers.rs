@@ -228,8 +228,7 @@ fn overload_is_judged_by_the_workers_that_the_pool_can_reach() {
     assert!(warning(row("kind = 'elastic', max = 2", load)).contains("out of 2"));
 
     let recycling = format!("{APACHE}, max_connections_per_child = 2");
-    assert!(scenario(&recycling, load).notes[0].contains("50.0 forks a second, out of 32"));
-    assert!(row(&format!("{recycling}, queue.capacity = 'none'"), load).overloaded);
+    assert!(warning(row(&recycling, load)).contains("50.0 forks a second, out of 32"));
 }
 
 #[test]

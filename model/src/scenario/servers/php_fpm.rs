@@ -59,11 +59,12 @@ pub(in crate::scenario) fn php_fpm(
     }
     let modes =
         [("static", Mode::Static), ("dynamic", Mode::Dynamic), ("ondemand", Mode::Ondemand)];
+    let is_mode_overridden = settings.section.has("pm");
     let mode = settings.require("pm", "\"dynamic\"", one_of(&modes))?;
     let name = modes[mode as usize].0;
     settings.resolve("pm", name);
     let max = settings.require("max_children", "20", count(1..=limits::WORKERS))?;
-    let (mut policy, ignored) = match mode {
+    let (mut policy, mut ignored) = match mode {
         Mode::Static => (
             Policy::Fixed(Fixed { size: max }),
             [DYNAMIC_KEYS, ONDEMAND_KEYS, &["first_tick", "tick_period"]].concat(),
@@ -71,6 +72,8 @@ pub(in crate::scenario) fn php_fpm(
         Mode::Dynamic => (dynamic(settings, max)?, ONDEMAND_KEYS.to_vec()),
         Mode::Ondemand => (ondemand(settings, max)?, DYNAMIC_KEYS.to_vec()),
     };
+    // The file's lines were written for the file's own mode.
+    ignored.retain(|key| !is_mode_overridden || settings.section.has(key));
     settings.note_ignored(&ignored, &format!("with pm = {name}"));
     settings.recycling("max_requests")?;
     limit_processes(settings, &mut policy)?;
