@@ -14,6 +14,7 @@ use super::files::{self, Existing};
 use super::{interrupt, print, say, sweep};
 
 pub const RESULTS: &str = "results.json";
+const PAGE: &str = "report.html";
 /// The points that a sweep has finished, until it has all of them.
 pub const JOURNAL: &str = "unfinished-sweep.jsonl";
 
@@ -31,7 +32,9 @@ impl<'a> Output<'a> {
         let mut output = Self { arguments, existing: Existing::Refuse, _lock: lock(arguments)? };
         if let Some(folder) = &arguments.out {
             if redrawn.is_some() && redrawn == saved_in(folder).as_ref() {
-                output.existing = Existing::Replace;
+                // The page is written last. Without it, charts here may be the user's own.
+                let was_drawn = folder.join(PAGE).exists();
+                output.existing = if was_drawn { Existing::Replace } else { Existing::Keep };
             } else {
                 refuse_results(folder)?;
                 sweep::discard_empty_journal(folder);
@@ -95,7 +98,7 @@ impl<'a> Output<'a> {
             let named = contents.iter().map(|(name, bytes)| (folder.join(name), &bytes[..]));
             files::write_over(named, self.existing)
                 .inspect_err(|_| _ = is_new.then(|| fs::remove_dir(folder)))?;
-            let page = folder.join("report.html");
+            let page = folder.join(PAGE);
             say(format!("\nWrote the results, the charts and {}", page.display()));
             Ok(())
         };

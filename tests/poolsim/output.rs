@@ -63,6 +63,12 @@ fn a_users_own_file_is_kept_under_any_name_that_results_use() {
     let folder = Folder::with("");
     folder.write("timeline-of-the-outage.png", "mine");
     folder.run("run memory-budget --out .").exits(0);
+
+    let beside_bare_results = Folder::with("");
+    beside_bare_results.write("results.json", &folder.read("results.json"));
+    beside_bare_results.write("timeline.png", "mine");
+    beside_bare_results.run("report . --out .").exits(0);
+    assert_eq!(beside_bare_results.read("timeline.png"), "mine");
 }
 
 /// A `bench` that has begun to measure, and ends once the file `go` exists.
