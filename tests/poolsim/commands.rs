@@ -104,3 +104,15 @@ fn new_names_the_file_in_its_comments_and_report_names_the_runs_of_a_folder() {
     folder.run("run mine.toml --only fixed --set replications=1").exits(0);
     folder.run("report results").exits(2).says("results/my-service-001");
 }
+
+#[test]
+fn check_names_the_overload_of_a_rate_profile() {
+    let folder = Folder::with(
+        "work.io = '50ms'\nstrategy = [{ kind = 'fixed', size = 4 }]\n[arrivals]\nkind = 'profile'
+         steps = [{ rate = 200, duration = '5s' }, { rate = 100, duration = '5s' }]",
+    );
+    let said = |more: &str| folder.run(&format!("check s.toml {more}")).exits(0).out;
+    assert!(said("").contains("overloaded: the load at the end of the profile needs 5.00 workers"));
+    let calming = said("--set arrivals.steps.1.rate=10");
+    assert!(calming.contains("overloaded at the peak: 200 requests a second need 10.0 workers"));
+}
