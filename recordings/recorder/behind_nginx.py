@@ -9,10 +9,12 @@ Needs Python 3.11 and Debian 12's nginx and php-fpm. On a busy machine, run it u
 The servers listen on loopback, run from a temporary folder and are stopped afterwards.
 """
 
-import asyncio, gc, gzip, math, os, random, shutil, socket, statistics, subprocess, sys
+import asyncio, gc, gzip, math, os, random, shutil, statistics, subprocess, sys
 import tempfile, time, tomllib
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+from servers import free_port
 
 FOLDER = Path(sys.argv[1]).resolve()
 PLAN = tomllib.loads((FOLDER / "plan.toml").read_text())
@@ -79,8 +81,7 @@ def record(name: str, settings: dict[str, str | int]) -> str:
         shutil.copy(Path(__file__).with_suffix(".php"), root)
         (root / "asset").write_bytes(bytes(20_000))
         (root / "fpm.conf").write_text(f"[global]\nerror_log = fpm.log\ninclude = {config}\n")
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        port = free_port()
         (root / "nginx.conf").write_text(NGINX.format(port=port, root=root))
         # The pools start apart, so that they do not all tick together.
         time.sleep(random.SystemRandom().random())

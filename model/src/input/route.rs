@@ -2,6 +2,8 @@
 
 use hashbrown::HashMap;
 
+use crate::random::mix;
+
 /// The number for a request whose path is not logged.
 pub(super) const NO_PATH: u16 = 0;
 /// Routes beyond this many share a number.
@@ -88,11 +90,11 @@ fn content(ending: &[u8]) -> Content {
     }
 }
 
-/// FNV-1a, from `state` on, with a mark for the end of `text`.
+/// FNV-1a, from `state` on, mixed so that any of its bits will do.
 #[inline]
 pub(super) fn hash(state: u64, text: &[u8]) -> u64 {
     let step = |state: u64, &byte: &u8| (state ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    step(text.iter().fold(state, step), &0xff)
+    mix(text.iter().fold(state, step), 0)
 }
 
 #[cfg(test)]

@@ -68,7 +68,8 @@ fn a_refused_request_needs_the_work_of_its_route() {
 
 #[test]
 fn apache_serves_files_from_its_own_pool_but_not_from_another() {
-    let log = "0 90 \"GET /index.php HTTP/1.1\"\n100 1 \"GET /a.css HTTP/1.1\"\n";
+    let log = "0 90 \"GET /index.php HTTP/1.1\"\n100 1 \"GET /a.css HTTP/1.1\"\n\
+               200 0 \"OPTIONS * HTTP/1.0\"\n";
     for (is_other_pool, requests) in [(false, 2), (true, 1)] {
         let own = options("apache", Some("%{msec}t %{ms}T \"%r\"")).unwrap();
         let log = Log::read("a", log.as_bytes(), LogOptions { is_other_pool, ..own }).unwrap();

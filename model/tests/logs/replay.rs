@@ -85,6 +85,10 @@ fn a_client_of_apache_reuses_the_connections_that_it_has_free() {
     let visit = ["0 50 a", "100 50 a", "120 50 a", "130 5 b", "300 50 a", "310 50 a"];
     assert_eq!(connections("%h", &visit), Connections::Kept(vec![0, 1, 0, 0, 2, 4]));
     assert_eq!(connections("%u", &visit), Connections::Kept(vec![0; 6]));
+    let strangers =
+        Vec::from_iter((0..5000).map(|it| format!("{} 5 10.0.{}.{}", 10 * it, it / 250, it % 250)));
+    let strangers = Vec::from_iter(strangers.iter().map(String::as_str));
+    assert_eq!(connections("%h", &strangers), Connections::Kept(vec![0; 5000]));
     let counted = ["0 5 a 0", "10 5 a 1", "20 5 a 0"];
     assert_eq!(connections("%h %k", &counted), Connections::Kept(vec![0, 1, 0]));
     assert_eq!(connections("%h %X", &["0 5 a -", "10 5 a -"]), Connections::Closed);

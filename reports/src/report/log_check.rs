@@ -58,7 +58,7 @@ impl Words<'_> {
                 }
             }
         }
-        if omits_wait && !self.is_full() {
+        if omits_wait && !self.is_full() && self.check.disagreement().is_none() {
             remarks.push(
                 "This log leaves out the wait for a worker, so its bursts can look flatter than they \
                  were: prefer the log of a proxy in front of the pool."
@@ -75,7 +75,10 @@ impl Words<'_> {
             format!(" They are probably far too high: requests took {times} times as long in busy periods as in quiet ones.")
         });
         let hint = self.evidence.likely_workers.map_or(String::new(), |size| {
-            format!(" The {source} fits a fixed pool of {}.", format_count(size.into()))
+            format!(
+                " If that pool had a fixed size, it was probably {}.",
+                format_count(size.into())
+            )
         });
         let or_new = match source {
             "log" => ", or give `poolsim new` its `--config FILE` or `--workers N`",
@@ -101,11 +104,17 @@ impl Words<'_> {
         let (figure, gap_text) = (FIGURES[figure], format!("{:+.0}%", 100.0 * gap));
         let figures =
             format!("its {figure} is {simulated}, and the {source} shows {logged} ({gap_text})");
-        if check.is_within_chance && !is_explained {
+        if evidence.durations_cover == Coverage::Work && gap > 0.0 && !is_explained {
+            return Some(format!(
+                "The simulation of {name} is slower than its log: {figures}. The likely cause is that this \
+                 log leaves out the wait for a worker. It also shows each request only once a worker had \
+                 it, so the real waits may be longer still: use the log of a proxy in front of the pool."
+            ));
+        } else if check.is_within_chance && !is_explained {
             return Some(format!(
                 "The simulation of {name} differs from its {source}: {figures}. The likely cause is \
-                 the moment in each second at which the server looks at its pool: the {source} had \
-                 one, the simulation averages over many, and single replications differ this much."
+                 chance, such as when in each second the server looks at its pool: the {source} is \
+                 one run, the simulation is the mean of many, and single runs differ this much."
             ));
         }
         let opening = format!(
@@ -115,14 +124,10 @@ impl Words<'_> {
         let causes = [
             (
                 gap > 0.0,
-                "limits in the scenario that the server did not have, under [machine], [workers] or [queue]",
+                "limits under [machine] or [workers] that the server did not have, or whose delays the logged durations already hold",
             ),
             (gap < 0.0, "something else that held requests up, such as the CPUs or a database"),
             (true, "pool settings other than those that were in force"),
-            (
-                evidence.durations_cover == Coverage::Work,
-                "a log that leaves out the wait for a worker",
-            ),
             (evidence.resolution_s.is_some(), "times that are rounded in the log"),
         ];
         let causes = Vec::from_iter(causes.into_iter().filter(|it| it.0).map(|it| it.1));

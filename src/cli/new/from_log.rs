@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{self, Path};
 
+use poolsim::results::Coverage;
 use poolsim::time::{MILLISECOND, Nanos};
 use poolsim::{InputError, Scenario};
 use poolsim_model::input::log::{DurationFigures, LogFormat, Server, Traffic};
@@ -142,14 +143,17 @@ fn findings(scenario: &Scenario, trace: &Trace) -> Vec<String> {
     let logged = trace.logged.as_ref().and_then(|logged| logged.figures(..));
     let durations =
         logged.map_or("not logged".to_owned(), |it| figures(it.all().map(format_seconds)));
-    let work = trace.io.as_ref().filter(|_| scenario.as_recorded.is_some()).map(|io| {
-        let work = io.iter().zip(trace.cpu.iter().flatten()).map(|(io, cpu)| io + cpu);
-        let DurationFigures { mean, median, p99 } = DurationFigures::of(work.collect());
-        format!(
-            "Work        {} (less the wait for a worker)",
-            figures([mean, median, p99].map(format_duration))
-        )
-    });
+    let has_waits =
+        trace.logged.as_ref().is_some_and(|it| it.evidence.durations_cover != Coverage::Work);
+    let work =
+        trace.io.as_ref().filter(|_| has_waits && scenario.as_recorded.is_some()).map(|io| {
+            let work = io.iter().zip(trace.cpu.iter().flatten()).map(|(io, cpu)| io + cpu);
+            let DurationFigures { mean, median, p99 } = DurationFigures::of(work.collect());
+            format!(
+                "Work        {} (less the wait for a worker)",
+                figures([mean, median, p99].map(format_duration))
+            )
+        });
     let lines = [
         format!("Requests    {requests} over a span of {span}"),
         format!(

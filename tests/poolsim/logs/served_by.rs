@@ -96,7 +96,7 @@ fn without_a_pool_the_work_is_an_upper_bound_and_the_finding_says_so() {
     assert_mean(results.results[1].value("latency_mean_s"), LATENCY);
     let first = &finding(&results)[0];
     assert!(
-        ["upper bound", "served_by", "fixed pool of 2"].iter().all(|it| first.contains(it)),
+        ["upper bound", "served_by", "probably 2."].iter().all(|it| first.contains(it)),
         "{first}"
     );
 }

@@ -51,6 +51,8 @@ pub(super) struct Tally {
     pub local: u64,
     /// Those that were left out because their connections became WebSockets or the like.
     pub upgraded: u64,
+    /// Those that the server sent to itself.
+    pub internal: u64,
     pub unreadable: u64,
     /// The number and the start of the first unreadable line.
     pub first_unreadable: Option<(u64, Vec<u8>)>,
@@ -115,6 +117,10 @@ pub(super) fn read(
                 entries.list.try_reserve(1).map_err(out_of_memory)?;
                 match line.status {
                     Some(101) if filters => entries.tally.upgraded += 1,
+                    // Apache's parent wakes its children with these.
+                    _ if line.request.is_some_and(|it| it == b"OPTIONS * HTTP/1.0") => {
+                        entries.tally.internal += 1
+                    }
                     _ => entries.push(line, upstream, is_proxy),
                 }
                 return Ok(Seen::Request);
@@ -150,11 +156,11 @@ pub(super) fn read(
         _ if readable == 0 => Err(InputError::new("the log has no requests")
             .remedy("if it has just been rotated, take the one before")
             .within(file)),
-        _ if entries.list.is_empty() => {
-            Err(InputError::new("the log has only upgraded connections")
-                .remedy("take the log of the requests that the pool serves")
-                .within(file))
-        }
+        _ if entries.list.is_empty() => Err(InputError::new(
+            "the log has only upgraded connections and the server's own requests",
+        )
+        .remedy("take the log of the requests that the pool serves")
+        .within(file)),
         _ => {
             if filters && !entries.tally.is_upstream {
                 let is_fine = format.has_durations() && !format.meaning().has_coarse_durations();
@@ -195,7 +201,7 @@ impl Entries {
     }
 
     fn readable(&self) -> u64 {
-        self.list.len() as u64 + self.tally.local + self.tally.upgraded
+        self.list.len() as u64 + self.tally.local + self.tally.upgraded + self.tally.internal
     }
 
     /// Whether so much is unreadable that the rest of the file is not worth reading.

@@ -139,9 +139,8 @@ impl LogFormat {
         let number = |index: Option<usize>| pattern.value(index?);
         let (request, [address, port, earlier, afterwards]) =
             (text(meaning.request), meaning.connection);
-        let client = text(address).map_or(0, |address| {
-            (hash(number(port).unwrap_or(0) as u64, address) >> 16) as u32 | 1
-        });
+        let client = text(address)
+            .map_or(0, |address| (hash(number(port).unwrap_or(0) as u64, address) as u32).max(1));
         // HTTP/1.0 closes unless it asks not to, which proxies and most tools never do.
         let reuse = match text(afterwards) {
             Some(b"-" | b"X") => Reuse::Never,

@@ -20,6 +20,10 @@ pub(super) fn on(
         Some(summary(log, arrivals, durations)),
         unreadable(log),
         never_served(log),
+        (log.tally.internal > 0).then(|| {
+            let requests = format_counted(log.tally.internal, "request");
+            format!("Left out as Apache's own, sent to wake its workers: {requests}.")
+        }),
         silences(arrivals),
         stamps(log, tick),
         missing_wait(log).filter(|_| durations.is_none()),
