@@ -143,13 +143,16 @@ impl<'a> Ranking<'a> {
         Podium { leaders, slower_on_average, beaten: beaten.to_vec() }
     }
 
-    /// Whether `row` clearly lost a larger share. In a batch job, every task counts.
+    /// Whether `row` lost a larger share: clearly, or so much that it alone does not cope.
+    /// In a batch job, every task counts.
     pub fn loses_more(&self, row: &Row, other: &Row) -> bool {
         let is_more = match row.is_batch() {
             true => loss(row) > loss(other),
             false => !row.counts.is_lost_within(loss(other)),
         };
-        is_more && (loss(other) == 0.0 || self.differ(row, other, "lost_share"))
+        let only_other_copes = loss(row) > MOST_LOST && loss(other) <= MOST_LOST;
+        only_other_copes
+            || (is_more && (loss(other) == 0.0 || self.differ(row, other, "lost_share")))
     }
 
     /// Whether the two read differently, and by more than chance if there are intervals.

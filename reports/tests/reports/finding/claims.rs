@@ -37,6 +37,7 @@ fn scenarios() -> impl Strategy<Value = String> {
     let kind = select(vec![
         "kind = 'fixed', size = #",
         "kind = 'fixed', size = #, workers.max_requests = 60, workers.startup_time = '400ms'",
+        "kind = 'fixed', size = #, workers.max_requests = 1300, workers.startup_time = '700ms'",
         "kind = 'per-request', max = #, workers.startup_time = '20ms'",
         "kind = 'elastic', min = 1, max = #",
     ]);
@@ -52,8 +53,11 @@ fn scenarios() -> impl Strategy<Value = String> {
     ]);
     let pool = (kind, select(vec![1, 4, 5, 6, 7, 8, 12, 40]), rule);
     let pools = proptest::collection::vec(pool, 1..=4);
-    (arrivals, work, pools, select(vec![1, 3, 6]), 0..99).prop_map(
-        |(arrivals, work, pools, replications, seed)| {
+    // Only in a long and light load does a stall catch too few requests to show in p99.
+    let light = ("duration = '2min'\narrivals = { kind = 'constant', rate = 100 }", "io = '5ms'");
+    let load = prop_oneof![9 => (arrivals, work), 1 => Just(light)];
+    (load, pools, select(vec![1, 3, 6]), 0..99).prop_map(
+        |((arrivals, work), pools, replications, seed)| {
             let pools = pools.iter().enumerate().map(|(place, (kind, size, rule))| {
                 format!("{{ name = 's{place}', {}{rule} }}", kind.replace('#', &size.to_string()))
             });
@@ -84,7 +88,7 @@ fn value(row: &Row, metric: &str) -> f64 {
 }
 
 fn lost(row: &Row) -> f64 {
-    1.0 - row.counts.completed as f64 / row.counts.arrived as f64
+    (row.counts.arrived - row.counts.completed) as f64 / row.counts.arrived as f64
 }
 
 fn fits_memory(row: &Row) -> bool {
@@ -224,7 +228,7 @@ const CLAIMS: [(&str, Check); 24] = [
     ("# stall#", |it, said| {
         for row in it.named(said[0]) {
             assert!(row.limited_by == Some(Resource::Recycling) && row.counts.retired > 0);
-            // The scenarios' recycled workers take 400 ms to start, and no others take over 20 ms.
+            // The scenarios' recycled workers take at least 400 ms to start.
             assert!(row.settings["workers"]["max_requests"].is_number());
             assert!(value(row, "latency_max_s") > 0.2);
         }
@@ -309,7 +313,7 @@ impl<'a> Reader<'a> {
     fn headline(&mut self, said: &[&str]) {
         let (leaders, metric) = (self.named(said[0]), metric_of(said[1]));
         assert_eq!(metric == "makespan_s", self.is_batch);
-        assert!(leaders.iter().all(|row| is_sound(row) && lost(row) < 0.1));
+        assert!(leaders.iter().all(|row| self.copes(row)));
         let (figures, but) = said[2].split_once(", but ").unwrap_or((said[2], ""));
         assert_eq!(but.contains(" lost "), leaders.iter().any(|row| lost(row) > 0.0));
         let is_unsettled = leaders.iter().any(|row| row.duration_needed_s.is_some());
@@ -363,7 +367,6 @@ fn every_claim_of_the_finding_holds_for_its_rows() {
         let is_batch = scenario.contains("at-once");
         let mut reader = Reader { rows: &results.results, is_batch, leaders: Vec::new() };
         let text = finding(&results).join(" ");
-        println!("{text}");
         if results.results.iter().all(|row| row.counts.completed == 0) {
             prop_assert_eq!(text, "No request completed.");
             return Ok(());
