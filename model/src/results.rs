@@ -92,6 +92,9 @@ pub struct Row {
     /// If the run ended long before its queue settled, about the duration that it needs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub duration_needed_s: Option<f64>,
+    /// Whether the load's bursts are too rare for so few runs to show them reliably.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub few_bursts: bool,
     /// Reasons to doubt the figures, in sentences.
     pub warnings: Vec<String>,
     /// Summed over replications.

@@ -181,6 +181,7 @@ impl Summary {
             over_memory: memory.is_some(),
             batch: trial.scenario.workload.is_batch(),
             duration_needed_s,
+            few_bursts: warnings::has_few_bursts(trial, self),
             limited_by: limited_by.or(memory.as_ref().map(|_| Resource::Memory)),
             warnings: (overload.into_iter().chain(duration_needed_s.map(warnings::unsettled)))
                 .chain(warnings::others(trial, self))

@@ -39,6 +39,11 @@ pub(super) fn unsettled(duration_needed: f64) -> String {
     )
 }
 
+pub(super) fn has_few_bursts(trial: &Trial<'_>, summary: &Summary) -> bool {
+    let each_run = trial.scenario.workload.bursts();
+    each_run.is_some_and(|bursts| bursts * (summary.figures.len() as f64) < LEAST_BURSTS)
+}
+
 pub(super) fn others(trial: &Trial<'_>, summary: &Summary) -> Vec<String> {
     let counts = summary.counts();
     let mut warnings = Vec::new();
@@ -57,8 +62,7 @@ pub(super) fn others(trial: &Trial<'_>, summary: &Summary) -> Vec<String> {
             _ => "No request arrived after the warm-up. Shorten `warmup`.".to_owned(),
         });
     }
-    let bursts = trial.scenario.workload.bursts().map(|each| each * summary.figures.len() as f64);
-    if bursts.is_some_and(|bursts| bursts < LEAST_BURSTS) {
+    if has_few_bursts(trial, summary) {
         warnings.push(format!(
             "Few bursts: fewer than {LEAST_BURSTS} are expected in all replications, so the figures \
              and their intervals may miss them. Raise `duration` or `replications`."

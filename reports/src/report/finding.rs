@@ -76,6 +76,8 @@ impl<'a> Contest<'a> {
             (Quantity::Share.range(losses()).filter(|_| losses().any(|it| it > 0.0)))
                 .map(|share| format!("{who} lost {share} of the requests")),
             self.duration_needed().map(|_| "that depends on the run's length".to_owned()),
+            (self.best.row.few_bursts)
+                .then(|| "these runs have too few bursts to rely on".to_owned()),
         ];
         let but = match Vec::from_iter(reservations.into_iter().flatten()).join(" and ") {
             reservations if reservations.is_empty() => reservations,

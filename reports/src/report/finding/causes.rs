@@ -20,7 +20,7 @@ pub fn limit(entry: &Entry<'_>) -> Option<String> {
         }
         // Both have sentences of their own.
         Some(Resource::Recycling) => return None,
-        Some(Resource::Memory) if row.over_memory => return None,
+        Some(_) if row.over_memory => return None,
         Some(Resource::Workers)
             if waiting_share(row, "mean").max(waiting_share(row, "p99")) < 0.05 =>
         {
@@ -64,19 +64,19 @@ pub fn recycling(entries: &[Entry<'_>]) -> Option<String> {
     })
 }
 
-/// The longest latency, if p99 hides it and one of these `entries` avoids it.
+/// The longest latency, if p99 hides it and it is a stall or one of these `entries` avoids it.
 pub fn longest(entries: &[&Entry<'_>]) -> Option<String> {
     let longest = |entry: &Entry<'_>| entry.row.value("latency_max_s").unwrap_or(0.0);
     let by_longest = |a: &&&Entry<'_>, b: &&&Entry<'_>| longest(a).total_cmp(&longest(b));
     let worst = entries.iter().filter(|it| has_outliers(it.row)).max_by(by_longest)?;
     let least = entries.iter().min_by(by_longest)?;
     let [high, low] = [worst, least].map(|it| Quantity::Seconds.format(longest(it)));
-    (longest(worst) > OUTLIER * longest(least)).then(|| {
-        format!(
-            "The slowest request of {} took {high}, which p99 does not show. That of {} took {low}.",
-            worst.name, least.name
-        )
-    })
+    let hidden =
+        format!("The slowest request of {} took {high}, which p99 does not show.", worst.name);
+    match longest(worst) > OUTLIER * longest(least) {
+        true => Some(format!("{hidden} That of {} took {low}.", least.name)),
+        false => (worst.row.limited_by == Some(Resource::Recycling)).then_some(hidden),
+    }
 }
 
 /// The wait over the latency, for a figure such as `mean`.

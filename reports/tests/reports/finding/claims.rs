@@ -316,6 +316,7 @@ impl<'a> Reader<'a> {
         assert!(leaders.iter().all(|row| self.copes(row)));
         let (figures, but) = said[2].split_once(", but ").unwrap_or((said[2], ""));
         assert_eq!(but.contains(" lost "), leaders.iter().any(|row| lost(row) > 0.0));
+        assert_eq!(but.contains("too few bursts"), leaders[0].few_bursts);
         let is_unsettled = leaders.iter().any(|row| row.duration_needed_s.is_some());
         assert_eq!(but.contains("depends on the run's length"), is_unsettled);
 

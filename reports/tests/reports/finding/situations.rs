@@ -91,3 +91,15 @@ fn a_recycling_stall_is_named_though_p99_hides_it() {
     assert!(said.contains("The slowest request of recycled took 1.97 s"), "{said}");
     assert!(table(&results).contains("longest"));
 }
+
+#[test]
+fn bursts_too_rare_for_the_stated_replications_are_in_the_headline() {
+    let keys = "duration = '10s'\nwork.io = '20ms'
+        arrivals = { kind = 'mmpp', states = [{ rate = 20, stay = '3min' }, { rate = 600, stay = '1s' }] }";
+    let pool = "{ kind = 'fixed', size = 3 }";
+    let few = of(&format!("replications = 5\n{keys}"), pool).remove(0);
+    assert!(few.ends_with("too few bursts to rely on."), "{few}");
+    // Without the bursts p99 is the 20 ms of work. Each leaves a queue of seconds.
+    let usual = simulated(&format!("{keys}\nstrategy = [{pool}]")).results.remove(0);
+    assert!(!usual.few_bursts && usual.value("latency_p99_s") > Some(1.0));
+}
