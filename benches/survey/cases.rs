@@ -22,7 +22,7 @@ const CASES: &[(&str, &[&str])] = &[
     ("`budget`, backfilling", &[COMPUTING, "strategy = [{ kind = 'budget', order = 'backfill', memory = '<300>MiB' }]"]),
     ("`php-fpm`, dynamic", &["strategy = [{ kind = 'php-fpm', pm = 'dynamic', max_children = <80>, min_spare_servers = <5>, max_spare_servers = <15> }]"]),
     ("`php-fpm`, ondemand", &["strategy = [{ kind = 'php-fpm', pm = 'ondemand', max_children = <80>, max_requests = 500 }]"]),
-    ("`apache-prefork`", &["strategy = [{ kind = 'apache-prefork', keep_alive_timeout = 0, server_limit = <80>, max_request_workers = <80>, min_spare_servers = <5>, max_spare_servers = <15> }]"]),
+    ("`apache-prefork`, keep-alive off", &["strategy = [{ kind = 'apache-prefork', keep_alive_timeout = 0, server_limit = <80>, max_request_workers = <80>, min_spare_servers = <5>, max_spare_servers = <15> }]"]),
     ("`java-executor`", &["strategy = [{ kind = 'java-executor', core = <10>, max = <80>, keep_alive = '2s', queue.capacity = <40> }]"]),
     ("`elastic`", &["strategy = [{ kind = 'elastic', max = <80>, idle_timeout = '1s' }]"]),
     ("`poisson`", &["arrivals = { kind = 'poisson', rate = <600> }"]),
