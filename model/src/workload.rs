@@ -13,7 +13,7 @@ pub use arrivals::{Arrivals, RateState, RateStep};
 pub use bounds::Demand;
 pub use distribution::{Distribution, Family, Spread};
 pub use requests::{Request, Requests};
-pub use resample::Blocks;
+pub use resample::Resampler;
 pub(crate) use scale::{scaled_count, scaled_trace};
 
 use crate::input::Trace;
@@ -63,15 +63,22 @@ impl Workload {
     pub fn trace(&self) -> Option<&Trace> {
         match &self.arrivals {
             Arrivals::Trace(trace) => Some(trace),
-            Arrivals::Resampled(blocks) => Some(&blocks.trace),
+            Arrivals::Resampled(resampler) => Some(&resampler.trace),
             _ => None,
         }
     }
 
-    /// Whether the requests are the tasks of one job: all arrive at once, or some wait for others.
+    /// Whether the requests are the tasks of one job: all arrive at once or before most of them could
+    /// end, or some wait for others.
     pub fn is_batch(&self) -> bool {
         let is_job = |trace: &Trace| {
-            trace.graph.is_some() || trace.arrivals.first() == trace.arrivals.last()
+            let rows = &trace.arrivals[..self.trace_rows()];
+            let span = rows.last().zip(rows.first()).map_or(0, |(last, first)| last - first) as f64;
+            let outlasting =
+                || (0..rows.len()).filter(|&row| self.work_of_row(row) >= span).count();
+            // A median is at most twice the mean, which spares most traces the count.
+            trace.graph.is_some()
+                || (span <= 2.0 * self.mean_work() && 2 * outlasting() > rows.len())
         };
         matches!(self.arrivals, Arrivals::AtOnce) || self.trace().is_some_and(is_job)
     }

@@ -1,8 +1,9 @@
 //! What `tune` recommends: in sentences, in tables, and as lines to paste.
 
 use poolsim_model::Results;
-use poolsim_model::results::{Check, Recommendation, Standing, Tuning};
-use serde_json::Value;
+use poolsim_model::results::{Alternative, Check, Recommendation, Standing, Tuning};
+use poolsim_model::units::format_bytes;
+use serde_json::{Map, Value};
 
 use crate::entry::display_name;
 use crate::quantity::{ABSENT, Quantity};
@@ -19,12 +20,18 @@ pub struct Paste {
 /// are safe to print, but not yet escaped for HTML.
 pub fn recommendation(results: &Results) -> Vec<String> {
     let Some(tuning) = &results.tuning else { return Vec::new() };
-    let targets = tuning.targets.join(" and ");
     let best = tuning.strategies.iter().find(|it| Some(&it.strategy) == tuning.best.as_ref());
-    let mut sentences = match best {
-        Some(best) => on_best(tuning, best, &targets),
-        None => vec![format!("No setting meets {targets}.")],
+    let mut sentences = match (best, tuning.interrupted) {
+        (Some(best), _) => on_best(tuning, best),
+        (None, false) if tuning.targets.is_empty() => {
+            vec!["No setting completes every task.".into()]
+        }
+        (None, false) => vec![format!("No setting meets {}.", tuning.targets.join(" and "))],
+        (None, true) => vec![format!("No setting was found to {} yet.", aim(tuning))],
     };
+    if tuning.interrupted {
+        sentences.insert(0, "Interrupted: these are only the best settings so far.".to_owned());
+    }
     // Strategies that are held back by the same thing share a sentence.
     let mut obstacles = indexmap::IndexMap::<_, Vec<String>>::new();
     for it in &tuning.strategies {
@@ -37,40 +44,92 @@ pub fn recommendation(results: &Results) -> Vec<String> {
         true => format!("In the way of {}: {obstacle}.", names.join(", ")),
         false => format!("{} cannot be tuned: {obstacle}.", names.join(", ")),
     }));
+    for it in &tuning.strategies {
+        sentences.extend(it.alternatives.iter().map(|other| on_alternative(tuning, it, other)));
+    }
     sentences.iter().map(|sentence| plain(sentence).into_owned()).collect()
 }
 
-fn on_best(tuning: &Tuning, best: &Recommendation, targets: &str) -> Vec<String> {
+fn on_best(tuning: &Tuning, best: &Recommendation) -> Vec<String> {
     let (outcome, current) = (best.outcome(), &best.current);
-    let keys = outcome.settings.iter().map(|(key, value)| format!("{key}={}", written(value)));
     let settings = match outcome.settings == current.settings {
         true => "as it is".to_owned(),
-        false => format!("with {}", Vec::from_iter(keys).join(", ")),
+        false => format!("with {}", listed(&outcome.settings)),
     };
-    let name = display_name(&best.strategy);
-    let mut sentences =
-        vec![format!("The cheapest way found to meet {targets} is `{name}` {settings}.")];
+    let (name, aim) = (display_name(&best.strategy), aim(tuning));
+    let most = if tuning.cost == "makespan_s" { "fastest" } else { "cheapest" };
+    let mut sentences = vec![format!("The {most} way found to {aim} is `{name}` {settings}.")];
     if let Some(cost) = cost(tuning, outcome) {
         let now = self::cost(tuning, current).filter(|_| outcome.settings != current.settings);
-        let verb = if current.meets { "also meet" } else { "miss" };
         let noun = if tuning.targets.len() == 1 { "target" } else { "targets" };
-        let against = now.map(|now| {
-            format!(", against {now} for its current settings, which {verb} the {noun}")
-        });
+        let misses_target = current.checks.iter().any(|check| !check.met && !check.implied);
+        let how = match other_reasons(current).next() {
+            _ if misses_target => format!(", which miss the {noun}"),
+            Some(reason) => format!(", which {reason}"),
+            None if tuning.targets.is_empty() => String::new(),
+            None if current.meets => format!(", which also meet the {noun}"),
+            None => format!(", which miss the {noun}"),
+        };
+        let against = now.map(|now| format!(", against {now} for its current settings{how}"));
         sentences.push(format!(
             "Its {} is {cost}{}.",
             label(&tuning.cost),
             against.unwrap_or_default()
         ));
     }
+    if let Some(count) = tuning.resamples.filter(|_| best.tuned.is_some()) {
+        let share = 100.0 * (1.0 - Tuning::RESAMPLES_MISSED);
+        sentences.push(format!(
+            "That holds for the recorded traffic, and for at least {share:.0}% of {count} resamples of it."
+        ));
+    }
+    let (load, as_much) =
+        if tuning.batch { ("tasks", "as many tasks") } else { ("load", "the load") };
     sentences.extend(best.headroom.map(|headroom| match headroom {
-        0.0 => {
-            "It has no room for more load: tune on the load that you expect to grow to.".to_owned()
-        }
-        Tuning::MOST_HEADROOM.. => "It would still do at ten times the load.".to_owned(),
-        _ => format!("It would bear {:.0}% more load.", 100.0 * headroom),
+        0.0 => format!("It has no room for more {load}: to leave some, set `arrivals.scale`."),
+        Tuning::MOST_HEADROOM.. => format!("It would still do at ten times {as_much}."),
+        _ => format!("It would bear {:.0}% more {load}.", 100.0 * headroom),
     }));
     sentences
+}
+
+fn on_alternative(tuning: &Tuning, it: &Recommendation, other: &Alternative) -> String {
+    format!(
+        "Without {} ({}), `{}` would do with a {} of {}.",
+        other.without.join(" and "),
+        listed(&other.changes),
+        display_name(&it.strategy),
+        label(&tuning.cost),
+        Quantity::of(&tuning.cost).format(other.cost),
+    )
+}
+
+/// What the settings are to do, as it follows "to".
+fn aim(tuning: &Tuning) -> String {
+    match tuning.targets.is_empty() {
+        true => "complete every task".to_owned(),
+        false => format!("meet {}", tuning.targets.join(" and ")),
+    }
+}
+
+/// Why settings miss, beside the targets, each as it follows "they".
+fn other_reasons(standing: &Standing) -> impl Iterator<Item = String> {
+    standing.checks.iter().filter(|check| check.implied && !check.met).map(|check| {
+        let room = format_bytes(check.limit);
+        match check.metric.as_str() {
+            Check::OVERLOADED => "are overloaded".to_owned(),
+            Check::NOT_SETTLED => "are too near full load to settle within the run".to_owned(),
+            Check::NOT_VALID => "do not run to the end".to_owned(),
+            Check::MEMORY_AT_LIMIT => format!("let the pool outgrow the machine's {room}"),
+            "memory_peak_bytes" => format!("take more than the machine's {room}"),
+            _ => "lose requests".to_owned(),
+        }
+    })
+}
+
+fn listed(settings: &Map<String, Value>) -> String {
+    let keys = settings.iter().map(|(key, value)| format!("{key}={}", written(value)));
+    Vec::from_iter(keys).join(", ")
 }
 
 /// The figures and the settings of each strategy, as it is and as tuned.
@@ -83,38 +142,63 @@ fn figures(tuning: &Tuning) -> Table {
     let mut lines: Vec<(&Recommendation, &str, &Standing)> = Vec::new();
     for it in &tuning.strategies {
         lines.push((it, "current", &it.current));
-        let word = |tuned: &Standing| if tuned.meets { "recommended" } else { "nearest" };
+        let word = |tuned: &Standing| if tuned.meets { recommended(tuning) } else { "nearest" };
         lines.extend(it.tuned.iter().map(|tuned| (it, word(tuned), tuned)));
     }
-    let title = format!("Against {}", plain(&tuning.targets.join(" and ")));
+    let title = match tuning.targets.is_empty() {
+        true => "Fastest settings".to_owned(),
+        false => format!("Against {}", plain(&tuning.targets.join(" and "))),
+    };
     let mut table = Table::build(title, &lines)
         .name("strategy", |(it, ..)| display_name(&it.strategy))
         .name("settings", |(_, word, _)| (*word).to_owned())
         .share_lost("lost", |(.., it)| Some(Quantity::Share.format(it.lost_share)));
     let checks = lines.first().map_or(&[][..], |(.., it)| &it.checks);
-    for (index, check) in checks.iter().enumerate() {
+    let stated = || checks.iter().take(tuning.targets.len());
+    for (index, check) in stated().enumerate() {
         let cell = |it: &Standing| checked(it.checks.get(index)?);
-        table = table.figures(&label(&check.metric), |(.., it)| cell(it));
+        let role = if check.metric == tuning.cost { "cost:\n" } else { "" };
+        table = table.figures(&format!("{role}{}", label(&check.metric)), |(.., it)| cell(it));
     }
-    let is_bounded = |check: &Check| check.bound != check.value;
+    let is_bounded = |check: &Check| !check.implied && check.bound != check.value;
     let has_bounds = lines.iter().any(|(.., it)| it.checks.iter().any(is_bounded));
+    let is_cost_shown = stated().any(|check| check.metric == tuning.cost);
     table = table
         .words("meets", |(.., it)| Some(if it.meets { "yes" } else { "no" }.to_owned()))
-        .figures(&format!("cost:\n{}", label(&tuning.cost)), |(.., it)| cost(tuning, it))
+        .figures(&format!("cost:\n{}", label(&tuning.cost)), |(.., it)| {
+            cost(tuning, it).filter(|_| !is_cost_shown)
+        })
         .figures("load\nheadroom", |(it, word, _)| {
             let headroom = it.headroom.filter(|_| *word != "current")?;
             let or_more = if headroom >= Tuning::MOST_HEADROOM { " or more" } else { "" };
             Some(format!("+{:.0}%{or_more}", 100.0 * headroom))
         });
     if has_bounds {
-        table = table
-            .note("In brackets, the worse end of the 95% interval, which must meet the target.");
+        let kept = 100.0 * (1.0 - Tuning::RESAMPLES_MISSED);
+        table = table.note(&match tuning.resamples {
+            Some(_) => format!(
+                "In brackets, the limit that {kept:.0}% of the resamples keep to, which must meet the target."
+            ),
+            None => "In brackets, the worse end of the 95% interval, which must meet the target.".into(),
+        });
     }
-    let fails_otherwise = |it: &Standing| !it.meets && it.checks.iter().all(|check| check.met);
-    if lines.iter().any(|(.., it)| fails_otherwise(it)) {
-        table = table.note("A loss that no target allows, an overload, or a miss on other seeds also counts as a miss.");
+    for (it, word, standing) in lines.iter().filter(|(.., it)| !it.meets) {
+        let reasons = Vec::from_iter(indexmap::IndexSet::<_>::from_iter(other_reasons(standing)));
+        let reasons = match reasons.is_empty() {
+            true if standing.checks.iter().all(|check| check.met) && !tuning.interrupted => {
+                "miss on other seeds".to_owned()
+            }
+            true => continue,
+            false => reasons.join(" and "),
+        };
+        let name = display_name(&it.strategy);
+        table = table.note(&format!("The {word} settings of `{name}` {reasons}."));
     }
     table.finish()
+}
+
+fn recommended(tuning: &Tuning) -> &'static str {
+    if tuning.interrupted { "best so far" } else { "recommended" }
 }
 
 fn settings(tuning: &Tuning) -> Table {
@@ -129,7 +213,7 @@ fn settings(tuning: &Tuning) -> Table {
         .name("strategy", |(it, ..)| display_name(&it.strategy))
         .name("key", |(_, key, _)| plain(key).into_owned())
         .figures("current", |(it, key, _)| it.current.settings.get(*key).map(written))
-        .figures("recommended", |(it, _, value)| tuned(it, value, true))
+        .figures(recommended(tuning), |(it, _, value)| tuned(it, value, true))
         .figures("nearest", |(it, _, value)| tuned(it, value, false))
         .finish()
 }

@@ -1,6 +1,9 @@
 //! `poolsim tune`, and `bench` under the keys for statistics.
 
+use std::io::{BufRead, BufReader};
+
 use poolsim::Results;
+use rustix::process::Signal;
 
 use crate::support::*;
 
@@ -11,7 +14,7 @@ work.io = "45ms"
 workers.memory = "30MiB"
 strategy = [
     { name = "<b>php", kind = "php-fpm", pm = "static", max_children = 20 },
-    { kind = "apache-prefork", first_tick = "1s" },
+    { kind = "apache-prefork", first_tick = "1s", keep_alive_timeout = 0 },
 ]
 "#;
 
@@ -46,6 +49,39 @@ fn a_miss_is_said_once() {
     let ran = Folder::with(SERVERS).run("tune s.toml --target p99<=9ms").exits(3);
     assert_eq!((ran.out.clone() + &ran.err).matches("No setting meets").count(), 1);
     assert!(!ran.out.contains("Warnings"), "{}", ran.out);
+}
+
+#[test]
+fn a_cost_that_is_a_target_has_one_column() {
+    let arguments = "tune s.toml --target p99<=50ms,workers_peak<=9 --cost workers_peak";
+    let printed = Folder::with(SERVERS).run(arguments).exits(0).out;
+    let header = printed.lines().find(|line| line.contains("meets")).unwrap();
+    assert_eq!(header.matches("peak number of workers").count(), 1, "{printed}");
+}
+
+#[test]
+fn keeps_and_varies_keys_and_the_page_repeats_them() {
+    let folder = Folder::with(SERVERS);
+    let flags = "--keep start_servers --vary strategy.apache-prefork.max_request_workers=4,6";
+    let ran = folder.run(&format!("tune s.toml --target p99<=50ms {flags} --out it")).exits(0);
+    assert!(ran.out.contains("\nMaxRequestWorkers 6\nStartServers 5\n"), "{}", ran.out);
+    assert!(folder.read("it/report.html").contains("--keep start_servers --vary"));
+    folder.run("tune s.toml --target p99<=1s --keep max_child").exits(2).says("max_children");
+    folder.run("tune s.toml --cost workers_peak").exits(2).says("no target");
+}
+
+#[test]
+fn shows_progress_in_a_pipe_and_an_interruption_keeps_the_best_so_far() {
+    // Far more searches than end before the first line of progress.
+    let arguments = "tune s.toml --target p99<=50ms --vary seed=1..5000 --jobs 1 --format json";
+    let folder = Folder::with(SERVERS);
+    let mut child = folder.command(arguments).spawn().unwrap();
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains("tried")));
+    send(child.id() as i32, Signal::INT);
+    let tuning = finish(child).exits(130).results().tuning.unwrap();
+    assert!(tuning.interrupted);
+    assert!(lines.any(|line| line.unwrap().starts_with("Interrupted")));
 }
 
 #[test]

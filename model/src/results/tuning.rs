@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::sweep::Grid;
+
 /// The question that was asked, and the answer for each strategy.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Tuning {
@@ -12,6 +14,21 @@ pub struct Tuning {
     pub cost: String,
     /// The strategy that meets the targets at the least cost, if any does.
     pub best: Option<String>,
+    /// The keys that were left as they are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keep: Vec<String>,
+    /// The keys that were searched among given values.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vary: Option<Grid>,
+    /// On how many resamples of the trace each setting was judged, if on any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resamples: Option<u32>,
+    /// Whether the requests are the tasks of a batch job, so that more load is more tasks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub batch: bool,
+    /// Whether the search was interrupted, so that the settings are only the best so far.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub interrupted: bool,
     /// In the order of the rows.
     pub strategies: Vec<Recommendation>,
 }
@@ -31,10 +48,26 @@ pub struct Recommendation {
     pub obstacle: Option<String>,
     /// How many settings were simulated.
     pub candidates: u32,
+    /// What it would cost without settings that are not tuned, where that is clearly less.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alternatives: Vec<Alternative>,
     /// The `[[strategy]]` table with the tuned settings, if they meet the targets.
     pub toml: Option<String>,
     /// The same as lines for the server's own configuration.
     pub directives: Option<String>,
+}
+
+/// The cheapest settings that meet the targets, if some that are not tuned are switched off.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Alternative {
+    /// What is switched off, in words.
+    pub without: Vec<String>,
+    /// The keys and values that do so.
+    pub changes: Map<String, Value>,
+    /// The keys that are tuned.
+    pub settings: Map<String, Value>,
+    /// The value of the cost.
+    pub cost: f64,
 }
 
 /// How some settings fare.
@@ -42,13 +75,13 @@ pub struct Recommendation {
 pub struct Standing {
     /// The keys that are tuned. A null is a limit that is not set.
     pub settings: Map<String, Value>,
-    /// Whether they meet every target, with no loss or overload that none allows.
+    /// Whether they meet every target, with no loss or overload that none allows, and fit the memory.
     pub meets: bool,
     /// The value of the cost.
     pub cost: Option<f64>,
     /// The part of the arrivals that did not complete.
     pub lost_share: f64,
-    /// One for each target.
+    /// One for each target, then one for each other reason that they miss.
     pub checks: Vec<Check>,
 }
 
@@ -80,7 +113,14 @@ impl Recommendation {
     }
 }
 
+impl Check {
+    /// The `metric` of a check that fails because the pool may grow beyond the machine's memory.
+    pub const MEMORY_AT_LIMIT: &str = "memory_at_limit_bytes";
+}
+
 impl Tuning {
+    /// The share of a trace's resamples that may miss a target.
+    pub const RESAMPLES_MISSED: f64 = 0.05;
     /// The most headroom that is looked for: ten times the load.
     pub const MOST_HEADROOM: f64 = 9.0;
     /// The warning on a row whose settings are only the nearest.

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use super::Scenario;
+use super::{Contender, Scenario};
 use crate::layout::Layout;
 use crate::limits;
 use crate::time::whole;
-use crate::workload::{Arrivals, Blocks, Workload, scaled_count, scaled_trace};
+use crate::workload::{Arrivals, Resampler, Workload, scaled_count, scaled_trace};
 
 impl Scenario {
     /// Whether replications differ.
     pub fn is_random(&self) -> bool {
-        self.workload.is_random() || self.contenders.iter().any(super::Contender::is_random)
+        self.workload.is_random() || self.contenders.iter().any(Contender::is_random)
     }
 
     /// The same with another seed.
@@ -21,9 +21,9 @@ impl Scenario {
     }
 
     /// The same with another resample of its trace in each replication. `None` if it has no trace,
-    /// or one that is a batch job or a single burst.
+    /// or one that is a batch job or too short.
     pub fn resampled(&self) -> Option<Self> {
-        let arrivals = Arrivals::Resampled(Arc::new(Blocks::of(&self.workload, self.warmup)?));
+        let arrivals = Arrivals::Resampled(Arc::new(Resampler::of(&self.workload, self.warmup)?));
         Some(self.with_workload(Workload { arrivals, ..self.workload.clone() }))
     }
 
@@ -54,8 +54,8 @@ impl Scenario {
                     workload.requests = workload.requests.map(|_| trace.arrivals.len() as u64);
                 }
             }
-            Arrivals::Resampled(blocks) => {
-                workload.arrivals = Arrivals::Trace(blocks.trace.clone());
+            Arrivals::Resampled(resampler) => {
+                workload.arrivals = Arrivals::Trace(resampler.trace.clone());
                 let scaled = self.with_workload(workload).with_load(factor);
                 return scaled.resampled().unwrap_or(scaled);
             }
@@ -67,16 +67,23 @@ impl Scenario {
         Self { warmup, ..self.with_workload(workload) }
     }
 
-    /// A pipeline's stages each hold a copy of the workload, with their own work.
-    fn with_workload(&self, workload: Workload) -> Self {
-        let mut scenario = self.clone();
-        for contender in &mut scenario.contenders {
-            let Layout::Pipeline(line) = &mut contender.layout else { continue };
+    /// `contender`, of another variant of this scenario, on this one's requests. A pipeline's stages
+    /// each hold a copy of the workload, with their own work.
+    pub fn on_own_requests(&self, contender: &Contender) -> Contender {
+        let mut contender = contender.clone();
+        if let Layout::Pipeline(line) = &mut contender.layout {
             for stage in &mut Arc::make_mut(line).stages {
                 let classes = std::mem::take(&mut stage.pool.workload.classes);
-                stage.pool.workload = Workload { classes, ..workload.clone() };
+                stage.pool.workload = Workload { classes, ..self.workload.clone() };
             }
         }
-        Self { workload, ..scenario }
+        contender
+    }
+
+    fn with_workload(&self, workload: Workload) -> Self {
+        let mut scenario = Self { workload, ..self.clone() };
+        scenario.contenders =
+            self.contenders.iter().map(|it| scenario.on_own_requests(it)).collect();
+        scenario
     }
 }

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::space::Unit::{Ceiling, Cores, Memory, Time, Workers};
-use super::space::{Knob, Order, Point, Space, place_of};
+use super::knob::Unit::{Ceiling, Cores, Memory, Time, Workers};
+use super::knob::{Knob, place_of};
+use super::space::{Order, Point, Space};
 use crate::layout::Layout;
 use crate::limits;
 use crate::pipeline::Pipeline;
@@ -14,25 +15,13 @@ use crate::time::SECOND;
 /// The highest `ServerLimit` that Apache's prefork takes.
 const APACHE_WORKERS: u32 = 200_000;
 
-pub(super) fn space<'a>(
-    scenario: &Scenario,
-    contender: &'a Contender,
-) -> Result<Space<'a>, String> {
-    let room = scenario.machine.memory.and_then(|all| {
-        let request = scenario.workload.mean(|class| class.memory.mean()) as u64;
-        all.checked_div(contender.workers.memory + request)
-    });
-    let mut space = Space {
-        contender,
-        knobs: Vec::new(),
-        orders: Vec::new(),
-        shapes: Box::new(|size| vec![vec![size]]),
-        room: room.unwrap_or(u64::MAX).clamp(1, limits::WORKERS.into()) as u32,
-    };
+/// Gives an empty `space` the settings of its strategy, or says why that has none.
+pub(super) fn fill(space: &mut Space<'_>, scenario: &Scenario) -> Result<(), String> {
+    let contender = space.contender;
     let workers = |key, least, current| Knob::new(key, Workers, least, Some(current));
     let ceiling = |key, current| Knob::new(key, Ceiling, 1, current);
     match (&contender.layout, &contender.policy) {
-        (Layout::Pipeline(line), _) => stages(&mut space, line)?,
+        (Layout::Pipeline(line), _) => stages(space, line)?,
         (Layout::JobServer(server), _) => {
             let size = workers("max_processes", 1, server.settings.max_processes);
             space.knobs = vec![Knob { most: limits::SERVER_PROCESSES, ..size }];
@@ -63,14 +52,18 @@ pub(super) fn space<'a>(
             space.orders = vec![at_most(&[0], 1)];
             space.shapes = Box::new(|n| vec![vec![n, n], vec![n / 4, n], vec![0, n]]);
         }
-        (_, Policy::Budget(rules)) => budget(&mut space, scenario, rules)?,
+        (_, Policy::Budget(rules)) => budget(space, scenario, rules)?,
         (_, Policy::FpmDynamic(rules)) => {
-            spare_servers(&mut space, rules, "max_children");
+            spare_servers(space, rules, "max_children");
             space.orders = vec![at_most(&[1], 0), at_most(&[0], 2), at_most(&[2], 3)];
         }
         (_, Policy::Prefork(rules)) => {
-            spare_servers(&mut space, rules, "max_request_workers");
+            spare_servers(space, rules, "max_request_workers");
             space.knobs.iter_mut().for_each(|knob| knob.most = APACHE_WORKERS);
+            if space.keeps("server_limit") {
+                let limit = contender.settings.get("server_limit").and_then(Value::as_u64);
+                space.knobs[3].most = limit.map_or(APACHE_WORKERS, |limit| limit as u32);
+            }
             space.orders =
                 vec![Order { lower: &[1], gap: 1, upper: 2 }, at_most(&[0], 3), at_most(&[1], 3)];
         }
@@ -82,22 +75,25 @@ pub(super) fn space<'a>(
             ];
             space.shapes = Box::new(|n| idle_times().map(|time| vec![n, time]).into());
         }
-        (_, Policy::ThreadPool(rules)) => threads(&mut space, rules),
+        (_, Policy::ThreadPool(rules)) => threads(space, rules),
         (_, Policy::Custom(_)) => {
             return Err("it is a strategy of your own, whose settings poolsim cannot see".into());
         }
     }
-    Ok(space)
+    Ok(())
 }
 
 /// Sets the keys that follow from the tuned ones.
-pub(super) fn set_dependents(contender: &Contender, settings: &mut Value) {
+pub(super) fn set_dependents(space: &Space<'_>, settings: &mut Value) {
+    let contender = space.contender;
     match &contender.policy {
         Policy::Prefork(_) => {
             let most = settings["max_request_workers"].as_u64();
             settings["server_limit"] = json!(most.max(settings["server_limit"].as_u64()));
         }
-        Policy::ThreadPool(rules) if rules.stuck_at(contender.queue.capacity).is_some() => {
+        Policy::ThreadPool(rules)
+            if rules.stuck_at(contender.queue.capacity).is_some() && !space.keeps("max") =>
+        {
             settings["max"] = settings["core"].clone();
         }
         _ => {}

@@ -4,47 +4,15 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::{kinds, paste};
+use super::knob::{Knob, Unit};
+use super::{kinds, paste, workers_in_memory};
 use crate::layout::Layout;
 use crate::limits;
 use crate::scenario::{Contender, Scenario};
 use crate::strategy::{Fixed, Policy};
-use crate::time::{MILLISECOND, Nanos};
 
 /// A position for each tuned setting.
 pub type Point = Vec<u32>;
-
-/// The idle times that are tried, in milliseconds.
-pub(super) const TIMES: [u32; 32] = [
-    10, 20, 50, 100, 200, 300, 500, 700, 1_000, 2_000, 3_000, 4_000, 5_000, 6_000, 7_000, 8_000,
-    9_000, 10_000, 12_000, 15_000, 20_000, 25_000, 30_000, 45_000, 60_000, 90_000, 120_000,
-    180_000, 300_000, 600_000, 1_800_000, 3_600_000,
-];
-
-/// One setting.
-pub(super) struct Knob {
-    /// The way to it in the strategy's table.
-    pub path: Vec<String>,
-    pub unit: Unit,
-    pub least: u32,
-    pub most: u32,
-    /// `None` for a limit that is not set.
-    pub current: Option<u32>,
-}
-
-/// What a position stands for.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Unit {
-    Workers,
-    /// Workers, as the most that a pool may grow to.
-    Ceiling,
-    /// A place in [`TIMES`].
-    Time,
-    /// So many millionths of a processor.
-    Cores(u64),
-    /// So many kibibytes.
-    Memory(u64),
-}
 
 /// The settings at the positions `lower`, plus `gap`, may not exceed that at `upper`.
 pub(super) struct Order {
@@ -61,14 +29,45 @@ pub struct Space<'a> {
     pub(super) orders: Vec<Order>,
     /// Ways to set it for about so many workers, the most generous first.
     pub(super) shapes: Box<dyn Fn(u32) -> Vec<Point> + Send + Sync>,
-    /// The workers that the machine's memory holds.
-    pub(super) room: u32,
+    /// The strategy's keys that stay as they are.
+    pub(super) kept: &'a [String],
 }
 
 impl<'a> Space<'a> {
-    /// The space of one of the scenario's strategies, or a clause on why it has none.
-    pub fn of(scenario: &Scenario, contender: &'a Contender) -> Result<Self, String> {
-        kinds::space(scenario, contender)
+    /// The space of one of the scenario's strategies, or a clause on why it has none. The keys in
+    /// `kept` stay as they are, and no pool in it outgrows the machine's memory by choice.
+    pub fn of(
+        scenario: &Scenario,
+        contender: &'a Contender,
+        kept: &'a [String],
+    ) -> Result<Self, String> {
+        let shapes = Box::new(|size| vec![vec![size]]);
+        let mut space = Self { contender, knobs: Vec::new(), orders: Vec::new(), shapes, kept };
+        match kinds::fill(&mut space, scenario) {
+            Ok(()) => {}
+            Err(reason) if kept.is_empty() => return Err(reason),
+            // Its values for the varied keys can still be compared.
+            Err(_) => space.shapes = Box::new(|_| vec![Vec::new()]),
+        }
+        let room = workers_in_memory(scenario, contender).unwrap_or(limits::WORKERS);
+        let has_ceiling = space.knobs.iter().any(|knob| knob.unit == Unit::Ceiling);
+        for knob in &mut space.knobs {
+            let fitting = match knob.unit {
+                // A limit on idle workers may have to lie one above the ceiling.
+                Unit::Workers if has_ceiling => room + 1,
+                Unit::Workers | Unit::Ceiling => room,
+                Unit::Memory(unit) => {
+                    let all = scenario.machine.memory.unwrap_or(u64::MAX);
+                    (all / 1024 / unit).min(limits::WORKERS.into()) as u32
+                }
+                Unit::Time | Unit::Cores(_) => knob.most,
+            };
+            knob.most = knob.most.min(fitting).max(knob.least);
+            if kept.contains(&knob.path.join(".")) {
+                knob.fix(knob.current.unwrap_or(limits::WORKERS), true);
+            }
+        }
+        Ok(space)
     }
 
     /// The strategy as the scenario has it.
@@ -76,14 +75,16 @@ impl<'a> Space<'a> {
         self.contender
     }
 
-    /// How many settings are tuned.
-    pub fn dimensions(&self) -> usize {
-        self.knobs.len()
+    /// Whether the strategy has just one setting, its size.
+    pub fn is_size_alone(&self) -> bool {
+        self.knobs.len() == 1
     }
 
     /// The point nearest to the scenario's settings, if they set every limit.
     pub fn current(&self) -> Option<Point> {
-        let point = self.knobs.iter().map(|knob| knob.current).collect::<Option<_>>()?;
+        let position =
+            |knob: &Knob| if knob.least == knob.most { Some(knob.least) } else { knob.current };
+        let point = self.knobs.iter().map(position).collect::<Option<_>>()?;
         Some(self.raised(point))
     }
 
@@ -120,7 +121,7 @@ impl<'a> Space<'a> {
         let values = match knob.unit {
             Unit::Ceiling => {
                 let roomier = [2 * point[at], point[at] + point[at] / 4, point[at]];
-                knob.current.into_iter().chain(roomier).map(|it| it.min(self.room)).collect()
+                knob.current.into_iter().chain(roomier).map(|it| it.min(knob.most)).collect()
             }
             _ => Vec::from_iter(knob.current),
         };
@@ -146,21 +147,27 @@ impl<'a> Space<'a> {
     /// The strategy with the settings of `point`, unless a scenario could not state them.
     pub fn contender(&self, point: &Point) -> Option<Contender> {
         let mut tuned = self.contender.clone();
+        if self.knobs.iter().all(|knob| knob.is_kept) {
+            return Some(tuned);
+        } else if self.orders.iter().any(|order| order.excess(point) > 0) {
+            return None;
+        }
         let mut settings = Value::Object(std::mem::take(&mut tuned.settings));
-        for (knob, &at) in self.knobs.iter().zip(point) {
+        for (knob, &at) in self.knobs.iter().zip(point).filter(|(knob, _)| !knob.is_kept) {
             *knob.path.iter().fold(&mut settings, |table, key| &mut table[key]) =
                 knob.value(at, &self.contender.policy);
         }
         match &mut tuned.layout {
             Layout::Pool => {
-                kinds::set_dependents(self.contender, &mut settings);
+                kinds::set_dependents(self, &mut settings);
                 tuned.policy = read_policy(settings.as_object()?)?;
             }
             Layout::JobServer(server) => {
                 let server = Arc::make_mut(server);
                 let size = point[0];
                 server.settings.max_processes = size;
-                if let Some(first) = &mut server.settings.processes {
+                let first = server.settings.processes.as_mut();
+                if let Some(first) = first.filter(|_| !self.keeps("processes")) {
                     // Only a script would ever start the others.
                     *first = if server.script.is_empty() { size } else { size.min(*first) };
                     settings["processes"] = json!(*first);
@@ -185,22 +192,67 @@ impl<'a> Space<'a> {
         Some(tuned)
     }
 
-    /// `point` made valid by raising settings.
+    /// Whether `key` is tuned, and a number of workers that may be `value`.
+    pub fn takes_count(&self, key: &str, value: u32) -> bool {
+        self.knobs.iter().any(|knob| {
+            matches!(knob.unit, Unit::Workers | Unit::Ceiling)
+                && knob.path.join(".") == key
+                && (knob.least..=limits::WORKERS).contains(&value)
+        })
+    }
+
+    /// The strategy with `counts` for keys that [take them](Self::takes_count), and its other tuned
+    /// keys moved as far as validity needs. `None` if they cannot be.
+    pub fn with_counts(mut self, counts: &[(&str, u32)]) -> Option<Contender> {
+        for knob in &mut self.knobs {
+            let count = counts.iter().find(|(key, _)| knob.path.join(".") == *key);
+            match (count, knob.current) {
+                (Some(&(_, count)), _) => knob.fix(count, false),
+                (None, Some(_)) if matches!(knob.unit, Unit::Workers | Unit::Ceiling) => {}
+                (None, current) => knob.fix(current.unwrap_or(limits::WORKERS), true),
+            }
+        }
+        self.contender(&self.current()?)
+    }
+
+    /// Whether some key stays as it is.
+    pub fn keeps_any(&self) -> bool {
+        !self.kept.is_empty()
+    }
+
+    pub(super) fn keeps(&self, key: &str) -> bool {
+        self.kept.iter().any(|it| it == key)
+    }
+
+    /// `point` made valid by raising settings, or where those are at their limit by lowering others.
     fn raised(&self, mut point: Point) -> Point {
         self.clamp(&mut point);
-        for order in &self.orders {
-            point[order.upper] += order.excess(&point);
-        }
-        self.clamp(&mut point);
+        self.raise(&mut point);
+        self.lower(&mut point);
         point
     }
 
     /// `point` made valid by lowering settings, as far as they go.
     fn lowered(&self, mut point: Point) -> Point {
-        for order in self.orders.iter().rev() {
-            point[order.lower[0]] = point[order.lower[0]].saturating_sub(order.excess(&point));
-        }
+        self.clamp(&mut point);
+        self.lower(&mut point);
         self.raised(point)
+    }
+
+    fn raise(&self, point: &mut Point) {
+        for order in &self.orders {
+            point[order.upper] += order.excess(point);
+            self.clamp(point);
+        }
+    }
+
+    fn lower(&self, point: &mut Point) {
+        for order in self.orders.iter().rev() {
+            for &at in order.lower {
+                point[at] = point[at].saturating_sub(order.excess(point));
+                self.clamp(point);
+            }
+        }
     }
 
     fn clamp(&self, point: &mut Point) {
@@ -215,62 +267,6 @@ impl Order {
         let needed = self.lower.iter().map(|&at| point[at]).sum::<u32>() + self.gap;
         needed.saturating_sub(point[self.upper])
     }
-}
-
-impl Knob {
-    pub fn new(key: &str, unit: Unit, least: u32, current: Option<u32>) -> Self {
-        let most = if unit == Unit::Time { TIMES.len() as u32 - 1 } else { limits::WORKERS };
-        Self { path: vec![key.to_owned()], unit, least, most, current }
-    }
-
-    /// The value at position `at`, for a strategy that has `policy` now. Its own budget may lie
-    /// between two positions, and stands for the lower.
-    fn value(&self, at: u32, policy: &Policy) -> Value {
-        let own = match (self.unit, policy) {
-            (Unit::Cores(_), Policy::Budget(rules)) => rules.cores.map(cores),
-            (Unit::Memory(_), Policy::Budget(rules)) => rules.memory.map(|it| memory(it / 1024)),
-            _ => None,
-        };
-        own.filter(|_| self.current == Some(at)).unwrap_or_else(|| self.unit.value(at))
-    }
-}
-
-impl Unit {
-    fn value(self, at: u32) -> Value {
-        match self {
-            Self::Workers | Self::Ceiling => json!(at),
-            Self::Time => match TIMES[at as usize] {
-                time if time % 1000 == 0 => json!(format!("{}s", time / 1000)),
-                time => json!(format!("{time}ms")),
-            },
-            // Budgets are rounded up to read well, by less than a step, so that no more requests fit.
-            Self::Cores(unit) => {
-                let grain = 10u64.pow((unit / 4).max(1).ilog10());
-                cores((unit * u64::from(at)).next_multiple_of(grain))
-            }
-            Self::Memory(unit) => {
-                let grain = if unit >= 1024 { 1024 } else { 1 };
-                memory((unit * u64::from(at)).next_multiple_of(grain))
-            }
-        }
-    }
-}
-
-fn cores(millionths: u64) -> Value {
-    json!(millionths as f64 / 1e6)
-}
-
-/// In the largest unit that keeps it whole.
-fn memory(kibibytes: u64) -> Value {
-    let units = [(1 << 20, "GiB"), (1 << 10, "MiB")];
-    let (size, name) =
-        units.into_iter().find(|it| kibibytes.is_multiple_of(it.0)).unwrap_or((1, "KiB"));
-    json!(format!("{}{name}", kibibytes / size))
-}
-
-/// The first place in [`TIMES`] that is no shorter than `time`, or else the last.
-pub(super) fn place_of(time: Nanos) -> u32 {
-    TIMES.partition_point(|&it| u64::from(it) * MILLISECOND < time).min(TIMES.len() - 1) as u32
 }
 
 /// The policy that the scenario reader makes of `settings`, so that it alone says what is valid.

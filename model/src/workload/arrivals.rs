@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rand::RngExt;
 
 use super::modulated::{Markov, Modulated, OnOff, Profile};
-use super::{Blocks, Distribution, Request};
+use super::{Distribution, Request, Resampler};
 use crate::input::Trace;
 use crate::random::{Exponential, Rng};
 use crate::time::{NEVER, Nanos, SECOND, seconds, whole};
@@ -36,7 +36,7 @@ pub enum Arrivals {
     /// Recorded times.
     Trace(Arc<Trace>),
     /// Another resample of a trace in each replication.
-    Resampled(Arc<Blocks>),
+    Resampled(Arc<Resampler>),
 }
 
 /// One state of [`Arrivals::Mmpp`].
@@ -82,8 +82,11 @@ impl Arrivals {
                 Some(f64::from(*sources) * rate * on.mean() / (on.mean() + off.mean()))
             }
             Self::Renewal { gap } => Some(SECOND as f64 / gap.mean()),
-            Self::Resampled(blocks) => Some(blocks.rate()),
-            Self::Profile { .. } | Self::AtOnce | Self::Closed { .. } | Self::Trace(_) => None,
+            Self::Profile { .. }
+            | Self::AtOnce
+            | Self::Closed { .. }
+            | Self::Trace(_)
+            | Self::Resampled(_) => None,
         }
     }
 
@@ -115,7 +118,7 @@ impl Arrivals {
             // The core stamps a closed-loop request when its client sends it.
             Self::AtOnce | Self::Closed { .. } => Box::new(Listed(std::iter::repeat(0))),
             Self::Trace(trace) => Box::new(Listed(trace.arrivals.iter().copied())),
-            Self::Resampled(blocks) => Box::new(Listed(blocks.draw(rng).into_arrivals())),
+            Self::Resampled(resampler) => Box::new(Listed(resampler.draw(rng).into_arrivals())),
             Self::Mmpp { states } => Box::new(Modulated::new(Markov::new(states), end)),
             Self::Profile { steps, repeat } => {
                 Box::new(Modulated::new(Profile::new(steps, *repeat), end))

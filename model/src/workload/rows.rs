@@ -12,13 +12,16 @@ pub(super) struct Rows<'a> {
     pub trace: &'a Trace,
     /// In order, each with the id of its first request.
     runs: Vec<(usize, Run)>,
+    /// The same for the rows whose pattern of connections the requests follow. It changes less often
+    /// than `runs`, as no connection outlasts a change.
+    connection_runs: Vec<(usize, usize)>,
 }
 
 /// Consecutive rows of the trace.
-pub(super) struct Run {
-    pub rows: Range<usize>,
+struct Run {
+    rows: Range<usize>,
     /// Nanoseconds added to their arrivals.
-    pub shift: i64,
+    shift: i64,
 }
 
 impl<'a> Rows<'a> {
@@ -26,24 +29,37 @@ impl<'a> Rows<'a> {
     pub fn of(arrivals: &'a Arrivals, rng: &mut Rng) -> Option<Self> {
         match arrivals {
             Arrivals::Trace(trace) => Some(Self::first(trace, trace.arrivals.len())),
-            Arrivals::Resampled(blocks) => Some(blocks.draw(rng)),
+            Arrivals::Resampled(resampler) => Some(resampler.draw(rng)),
             _ => None,
         }
     }
 
     /// The first `count` rows, as they were recorded.
     pub fn first(trace: &'a Trace, count: usize) -> Self {
-        Self { trace, runs: vec![(0, Run { rows: 0..count, shift: 0 })] }
+        Self {
+            trace,
+            runs: vec![(0, Run { rows: 0..count, shift: 0 })],
+            connection_runs: vec![(0, 0)],
+        }
     }
 
-    /// Adds rows at the end.
-    pub fn push(&mut self, next: Run) {
-        let (first_id, last) = self.runs.last_mut().expect("there is always a run");
-        let id = *first_id + last.rows.len();
-        if (last.rows.end, last.shift) == (next.rows.start, next.shift) {
-            last.rows.end = next.rows.end;
-        } else {
-            self.runs.push((id, next));
+    /// Adds `rows` at the end, `shift` nanoseconds after their recorded times.
+    pub fn push(&mut self, rows: Range<usize>, shift: i64) {
+        let id = self.next_id();
+        match self.runs.last_mut() {
+            Some((_, last)) if (last.rows.end, last.shift) == (rows.start, shift) => {
+                last.rows.end = rows.end;
+            }
+            _ => self.runs.push((id, Run { rows, shift })),
+        }
+    }
+
+    /// Has the requests that are added next share connections as the rows from `row` on do.
+    pub fn take_connections_from(&mut self, row: usize) {
+        let id = self.next_id();
+        if self.connection_runs.last().is_none_or(|(first_id, first)| first + id - first_id != row)
+        {
+            self.connection_runs.push((id, row));
         }
     }
 
@@ -57,7 +73,8 @@ impl<'a> Rows<'a> {
     pub fn fill(&self, mut requests: &mut [Request]) {
         let Trace { cpu, io, memory, class, .. } = self.trace;
         while let Some(first) = requests.first() {
-            let (row, run) = self.find(first.id);
+            let (offset, run) = find(&self.runs, first.id);
+            let row = run.rows.start + offset;
             let (part, rest) = requests.split_at_mut(requests.len().min(run.rows.end - row));
             copy(cpu, row, part, |request, value| request.cpu = value);
             copy(io, row, part, |request, value| request.io = value);
@@ -67,21 +84,22 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// A connection does not outlast the run of rows that it is in.
     pub fn previous_on_connection(&self, id: u64) -> Option<u64> {
         let Some(Connections::Kept(back)) = &self.trace.connections else { return None };
-        let (row, run) = self.find(id);
-        (1..=row - run.rows.start)
-            .contains(&(back[row] as usize))
-            .then(|| id - u64::from(back[row]))
+        let (offset, first_row) = find(&self.connection_runs, id);
+        let back = *back.get(first_row + offset)? as usize;
+        (1..=offset).contains(&back).then(|| id - back as u64)
     }
 
-    /// The row of the request `id`, and the run that holds it.
-    fn find(&self, id: u64) -> (usize, &Run) {
-        let after = self.runs.partition_point(|&(first_id, _)| first_id as u64 <= id);
-        let (first_id, run) = &self.runs[after - 1];
-        (run.rows.start + id as usize - first_id, run)
+    fn next_id(&self) -> usize {
+        self.runs.last().map_or(0, |(first_id, run)| first_id + run.rows.len())
     }
+}
+
+/// How far into one of `runs` the request `id` is, and that run.
+fn find<T>(runs: &[(usize, T)], id: u64) -> (usize, &T) {
+    let (first_id, run) = &runs[runs.partition_point(|(first, _)| *first as u64 <= id) - 1];
+    (id as usize - first_id, run)
 }
 
 #[inline]

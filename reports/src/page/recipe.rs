@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use poolsim_model::Results;
 use poolsim_model::results::Backend;
-use poolsim_model::sweep::{Outline, Varied, spelling};
+use poolsim_model::sweep::{Grid, Outline, spelling};
 use serde_json::Value;
 
 use crate::text::{is_unprintable, plain};
@@ -42,7 +42,9 @@ fn of_run(results: &Results) -> Recipe {
         (Some(sweep), ..) => ("sweep", sweep_flags(sweep, runs.is_some())),
         (_, Some(tuning), _) => {
             let targets = tuning.targets.iter().map(|target| flag("target", target));
-            ("tune", targets.collect::<String>() + &flag("cost", &tuning.cost))
+            let keep = tuning.keep.iter().map(|key| flag("keep", key));
+            let vary = tuning.vary.iter().flat_map(vary_flags);
+            ("tune", targets.chain([flag("cost", &tuning.cost)]).chain(keep).chain(vary).collect())
         }
         (.., Some(_)) => ("bench", String::new()),
         _ => ("run", String::new()),
@@ -53,31 +55,41 @@ fn of_run(results: &Results) -> Recipe {
         lead += " Save the `calibration` of results.json as calibration.json.";
         flags += " --calibration calibration.json";
     }
+    // The requests' work depends on the pool that served them, even if that was not run.
+    let served_by = results.scenario["arrivals"]["served_by"].as_str();
+    if !names.is_empty() && served_by.is_some_and(|name| !names.contains(name)) {
+        flags.extend(names.iter().map(|name| flag("only", name)));
+    }
     let command = format!("poolsim {verb} scenario.toml{flags}");
-    let toml = toml(&results.scenario, |name| names.is_empty() || names.contains(name));
+    let toml = toml(&results.scenario, |name| {
+        names.is_empty() || names.contains(name) || Some(name) == served_by
+    });
     Recipe { lead, file: "scenario.toml".to_owned(), command: Some(command), toml }
 }
 
 fn sweep_flags(sweep: &Outline, is_real: bool) -> String {
-    let vary = |varied: &Varied| {
-        let values = Vec::from_iter(varied.values.iter().map(spelling));
-        flag("vary", &format!("{}={}", varied.key, values.join(",")))
-    };
     let shard = sweep.shard.map(|shard| flag("shard", &shard.to_string()));
     let real = is_real.then(|| " --real".to_owned());
-    sweep.vary.keys().iter().map(vary).chain(shard).chain(real).collect()
+    vary_flags(&sweep.vary).chain(shard).chain(real).collect()
+}
+
+fn vary_flags(grid: &Grid) -> impl Iterator<Item = String> {
+    grid.keys().iter().map(|varied| {
+        let values = Vec::from_iter(varied.values.iter().map(spelling));
+        flag("vary", &format!("{}={}", varied.key, values.join(",")))
+    })
 }
 
 fn flag(name: &str, value: &str) -> String {
     format!(" --{name} {}", shlex::try_quote(&plain(value)).unwrap_or_default())
 }
 
-/// With only the strategies that `was_run`, and the hashes of its files as comments.
-fn toml(scenario: &Value, was_run: impl Fn(&str) -> bool) -> String {
+/// With only the strategies that are needed, and the hashes of its files as comments.
+fn toml(scenario: &Value, is_needed: impl Fn(&str) -> bool) -> String {
     let mut keys = scenario.as_object().cloned().unwrap_or_default();
     let inputs = keys.shift_remove("inputs").unwrap_or_default();
     if let Some(Value::Array(strategies)) = keys.get_mut("strategy") {
-        strategies.retain(|strategy| strategy["name"].as_str().is_none_or(&was_run));
+        strategies.retain(|strategy| strategy["name"].as_str().is_none_or(&is_needed));
     }
     let needs = inputs.as_object().into_iter().flatten().map(|(file, hash)| {
         format!("# Needs {} ({})\n", plain(file), plain(hash.as_str().unwrap_or_default()))

@@ -1,31 +1,39 @@
 //! Simulating one setting, and holding its figures against the goal.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use poolsim_model::calibration::Calibration;
-use poolsim_model::results::{Check, Standing};
+use poolsim_model::results::{Check, Estimate, Standing};
 use poolsim_model::scenario::Contender;
-use poolsim_model::tuning::Target;
+use poolsim_model::tuning::{Target, memory_at_limit};
 use poolsim_model::{Measure, Scenario, Summary, Trial, overload};
+use rayon::prelude::*;
 
+use super::resamples::{allowed_misses, combined, worst_that_counts};
 use super::{CONFIRMATIONS, Goal};
+use crate::engine::replicate;
 use crate::experiment::{simulate_range, trial_of};
 
 /// Replications come in blocks. Block 0 is the scenario's own, and those below this one confirm.
 pub(super) const SEARCH_BLOCK: u32 = CONFIRMATIONS;
 
-/// The shortfall of a figure that does not exist, and of a run that is cut short.
+/// The shortfall of a figure that does not exist, of a run that is cut short, and of too much memory.
 const HOPELESS: f64 = 20.0;
 /// Decides between equal costs for the fewer workers. Twice as many count as 0.35% dearer.
 const WORKERS_EXPONENT: f64 = 0.005;
 
 #[derive(Clone, Copy)]
 pub(super) struct Judge<'a> {
-    /// Its `replications` are the length of a block.
     pub scenario: &'a Scenario,
+    /// The same on resamples of its trace, if settings are judged on those too.
+    pub resampled: Option<&'a Scenario>,
     pub calibration: Option<&'a Calibration>,
     pub goal: &'a Goal,
     pub cost: &'a Measure,
+    pub interrupted: &'a AtomicBool,
+    /// Called for each setting that a search simulates.
+    pub on_candidate: &'a (dyn Fn() + Sync),
 }
 
 /// What some replications say of a setting.
@@ -33,13 +41,13 @@ pub(super) struct Judge<'a> {
 pub(super) struct Verdict {
     /// What settings are ranked by.
     pub price: f64,
-    /// For each of [`Goal::all`].
+    /// One for each of [`Goal::all`], then one for each other reason to miss the goal.
     pub checks: Vec<Check>,
     /// How far the estimates lie beyond their limits, as a sum of logarithms.
     pub shortfall: f64,
     /// The part of that which is not about memory or workers.
     pub service_shortfall: f64,
-    /// Whether every target is met by the worse end of its interval.
+    /// Whether every check is met.
     pub meets: bool,
     /// Whether more replications would hardly change that it misses.
     pub is_lost: bool,
@@ -53,26 +61,39 @@ impl<'a> Judge<'a> {
         trial_of(self.scenario, contender, self.calibration)
     }
 
-    /// Why a setting needs no simulation to be ruled out, if it does not.
+    /// The scenario whose replications make up the blocks. Its `replications` are the length of one.
+    pub fn sampled(&self) -> &'a Scenario {
+        self.resampled.unwrap_or(self.scenario)
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
+    }
+
+    /// Why the mean load is too much for a setting, if it is.
     pub fn overload(&self, contender: &Contender) -> Option<String> {
         overload(&self.trial(contender)).filter(|_| !self.goal.allows_overload())
     }
 
-    /// Simulates the replications `part` of a block.
-    pub fn simulate(&self, contender: &Contender, block: u32, part: Range<u32>) -> Summary {
-        let first = block * self.scenario.replications;
-        simulate_range(&self.trial(contender), first + part.start..first + part.end, &|| ())
+    /// A failed check if the setting lets the pool outgrow the machine's memory.
+    pub fn outgrows_memory(&self, contender: &Contender) -> Option<Check> {
+        let (room, most) =
+            (self.scenario.machine.memory?, memory_at_limit(self.scenario, contender)?);
+        (most > room).then(|| Check::failed(Check::MEMORY_AT_LIMIT, room as f64, most as f64))
     }
 
-    pub fn simulate_block(&self, contender: &Contender, block: u32) -> Summary {
-        self.simulate(contender, block, 0..self.scenario.replications)
+    /// Whether a setting misses the goal without any simulation.
+    pub fn rules_out(&self, contender: &Contender) -> bool {
+        self.overload(contender).is_some() || self.outgrows_memory(contender).is_some()
     }
 
     /// The growing numbers of replications after which a setting may be dropped, up to a block.
     pub fn rounds(&self) -> Vec<u32> {
-        let fewer = |count: &u32| Some(count / 3).filter(|&fewer| fewer >= 3);
+        // Resamples are judged one by one, and need no interval.
+        let least = if self.resampled.is_some() { 2 } else { 3 };
+        let fewer = |count: &u32| Some(count / 3).filter(|&fewer| fewer >= least);
         let mut rounds =
-            Vec::from_iter(std::iter::successors(Some(self.scenario.replications), fewer));
+            Vec::from_iter(std::iter::successors(Some(self.sampled().replications), fewer));
         rounds.reverse();
         rounds
     }
@@ -82,15 +103,24 @@ impl<'a> Judge<'a> {
         let mut run = Run::default();
         let mut verdicts =
             self.rounds().into_iter().map(|upto| run.extend(self, contender, block, upto));
-        self.overload(contender).is_none()
+        !self.rules_out(contender)
             && verdicts.try_fold(false, |_, it| (!it.is_lost).then_some(it.meets)) == Some(true)
+    }
+
+    /// The verdict of a whole block, and the figures on the scenario's own requests.
+    pub fn whole_block(&self, contender: &Contender, block: u32) -> (Summary, Verdict) {
+        let mut run = Run::default();
+        let (summary, verdict) = run.add(self, contender, block, self.sampled().replications);
+        match self.resampled {
+            Some(_) => self.with_recorded(contender, verdict),
+            None => (summary.clone(), verdict),
+        }
     }
 
     /// How a setting fares on a whole block, without its keys.
     pub fn standing(&self, contender: &Contender, block: u32) -> Standing {
-        let summary = self.simulate_block(contender, block);
-        let Verdict { mut checks, meets, .. } = self.verdict(contender, &summary);
-        checks.truncate(self.goal.targets.len());
+        let (summary, Verdict { mut checks, meets, .. }) = self.whole_block(contender, block);
+        checks.retain(|check| !(check.implied && check.met));
         Standing {
             settings: Default::default(),
             meets,
@@ -100,46 +130,92 @@ impl<'a> Judge<'a> {
         }
     }
 
-    pub fn verdict(&self, contender: &Contender, summary: &Summary) -> Verdict {
-        let is_overloaded =
-            !self.goal.allows_overload() && summary.is_overloaded(&self.trial(contender));
-        let unsound = if summary.stop().is_none() { f64::from(is_overloaded) } else { HOPELESS };
+    /// Adds the trace itself to the verdict of its resamples.
+    fn with_recorded(&self, contender: &Contender, resampled: Verdict) -> (Summary, Verdict) {
+        let is_random = self.scenario.workload.is_random() || contender.is_random();
+        let (trial, count) = (self.trial(contender), self.scenario.replications);
+        let summary = simulate_range(&trial, 0..if is_random { count } else { 1 }, &|| ());
+        let recorded = self.verdict(contender, &summary, self.goal.judge(&trial, &summary));
+
+        let (mut checks, targets) = (recorded.checks, self.goal.all().count());
+        let mut others = checks.split_off(targets);
+        for check in &resampled.checks[targets..] {
+            if others.iter().all(|it| it.metric != check.metric) {
+                others.push(check.clone());
+            }
+        }
+        let both =
+            checks.into_iter().zip(&resampled.checks).map(|(own, other)| combined(own, other));
+        let verdict = Verdict {
+            price: resampled.price,
+            checks: both.chain(others).collect(),
+            shortfall: recorded.shortfall.max(resampled.shortfall),
+            service_shortfall: recorded.service_shortfall.max(resampled.service_shortfall),
+            meets: recorded.meets && resampled.meets,
+            is_lost: recorded.is_lost || resampled.is_lost,
+        };
+        (summary, verdict)
+    }
+
+    /// `checks` are those of [`Goal::judge`].
+    fn verdict(&self, contender: &Contender, summary: &Summary, mut checks: Vec<Check>) -> Verdict {
+        checks.extend(self.outgrows_memory(contender));
         let workers = summary.series("workers_mean");
         let workers = workers.iter().flatten().sum::<f64>() / workers.len() as f64;
         let cost = self.cost.at_worst(summary).value.unwrap_or(f64::INFINITY);
-        let mut verdict = Verdict {
-            price: (cost + 1e-9) * (1.0 + workers).powf(WORKERS_EXPONENT),
-            checks: Vec::new(),
-            shortfall: unsound,
-            service_shortfall: unsound,
-            meets: unsound == 0.0,
-            // A few replications may all show a growing backlog by chance.
-            is_lost: summary.stop().is_some(),
-        };
-        for target in self.goal.all() {
-            let lost = summary.counts().lost_share();
-            let with_losses = (self.goal.counts_losses_as_slow && lost > 0.0)
-                .then(|| target.measure.with_losses_as_slow(summary))
-                .flatten();
-            let estimate = with_losses.unwrap_or_else(|| target.measure.at_worst(summary));
-            let check = target.check(&estimate);
-            let beyond = match with_losses.map(|it| it.value) {
+        let (mut on_service, mut on_resources, mut is_lost) = (0.0, 0.0, false);
+        let lost = summary.counts().lost_share();
+        for (target, check) in self.goal.all().zip(&checks) {
+            let beyond = match check.value {
                 // Too many are lost. The search is led to where fewer are.
-                Some(None) => {
+                None if self.goal.counts_losses_as_slow && lost > 0.0 => {
                     0.01 + (100.0 * lost).ln_1p()
                         + shortfall(target, target.measure.of(summary).value)
                 }
-                _ => shortfall(target, estimate.value),
+                value => shortfall(target, value),
             };
-            verdict.shortfall += beyond;
-            verdict.service_shortfall += if is_on_resources(target) { 0.0 } else { beyond };
-            verdict.meets &= check.met;
+            *if is_on_resources(target) { &mut on_resources } else { &mut on_service } += beyond;
             // To pass, a whole block must lie well inside the limit, so half the interval is enough.
-            let hope = target.ends(&estimate)[0].zip(estimate.value).map(|(a, b)| a.midpoint(b));
-            verdict.is_lost |= !hope.is_some_and(|hope| target.allows(hope));
-            verdict.checks.push(check);
+            let hope = check.best.zip(check.value).map(|(best, value)| best.midpoint(value));
+            is_lost |= !hope.is_some_and(|hope| target.allows(hope));
         }
-        verdict
+        for check in &checks[self.goal.all().count()..] {
+            match check.metric.as_str() {
+                Check::NOT_VALID => (on_service, is_lost) = (on_service + HOPELESS, true),
+                _ if is_on_memory(check) => {
+                    let excess = check.value.map_or(0.0, |bytes| (bytes / check.limit).ln());
+                    (on_resources, is_lost) = (on_resources + HOPELESS + excess, true);
+                }
+                // A few replications may all show a growing backlog by chance.
+                _ => on_service += 1.0,
+            }
+        }
+        Verdict {
+            price: (cost + 1e-9) * (1.0 + workers).powf(WORKERS_EXPONENT),
+            shortfall: on_service + on_resources,
+            service_shortfall: on_service,
+            meets: checks.iter().all(|check| check.met),
+            is_lost,
+            checks,
+        }
+    }
+
+    /// The replications together, and the checks of each in which requests arrived.
+    fn simulate_each(
+        &self,
+        trial: &Trial<'_>,
+        replications: Range<u32>,
+    ) -> (Summary, Vec<Vec<Check>>) {
+        let one = |replication: u32| {
+            let summary = replicate(trial, replication, None);
+            let checks = (summary.counts().arrived > 0).then(|| self.goal.judge(trial, &summary));
+            (summary, Vec::from_iter(checks))
+        };
+        let both = replications.into_par_iter().map(one).reduce_with(|mut earlier, later| {
+            earlier.1.extend(later.1);
+            (earlier.0.followed_by(later.0), earlier.1)
+        });
+        both.expect("there is at least one replication")
     }
 }
 
@@ -147,11 +223,14 @@ impl<'a> Judge<'a> {
 #[derive(Default)]
 pub(super) struct Run {
     summary: Option<Summary>,
+    /// The checks of each, if they are resamples.
+    resamples: Vec<Vec<Check>>,
     done: u32,
 }
 
 impl Run {
-    /// Goes on to `upto` replications of `block`.
+    /// Goes on to `upto` replications of `block`. A setting that passes a whole block of resamples
+    /// is also held to the trace itself.
     pub fn extend(
         &mut self,
         judge: &Judge<'_>,
@@ -159,13 +238,51 @@ impl Run {
         block: u32,
         upto: u32,
     ) -> Verdict {
-        let more = judge.simulate(contender, block, self.done..upto);
+        let (_, verdict) = self.add(judge, contender, block, upto);
+        match judge.resampled {
+            Some(it) if verdict.meets && upto == it.replications => {
+                judge.with_recorded(contender, verdict).1
+            }
+            _ => verdict,
+        }
+    }
+
+    fn add(
+        &mut self,
+        judge: &Judge<'_>,
+        contender: &Contender,
+        block: u32,
+        upto: u32,
+    ) -> (&Summary, Verdict) {
+        let contender = &judge.sampled().on_own_requests(contender);
+        let trial = trial_of(judge.sampled(), contender, judge.calibration);
+        let length = trial.scenario.replications;
+        let replications = block * length + self.done..block * length + upto;
+        let (more, resamples) = match judge.resampled {
+            Some(_) => judge.simulate_each(&trial, replications),
+            None => (simulate_range(&trial, replications, &|| ()), Vec::new()),
+        };
         self.done = upto;
+        self.resamples.extend(resamples);
         let summary = match self.summary.take() {
             Some(earlier) => earlier.followed_by(more),
             None => more,
         };
-        judge.verdict(contender, self.summary.insert(summary))
+        let summary = self.summary.insert(summary);
+
+        let mut checks = judge.goal.judge(&trial, summary);
+        for (index, target) in judge.goal.all().enumerate() {
+            let each = self.resamples.iter().map(|checks| &checks[index]);
+            checks[index] = match worst_that_counts(each, allowed_misses(upto, length)) {
+                None => continue,
+                // A resample's throughput is its own rate of arrivals, so only the trace's counts.
+                Some(_) if target.is_floor() => {
+                    target.check(&Estimate { value: Some(target.limit), ..Estimate::default() })
+                }
+                Some(check) => check.clone(),
+            };
+        }
+        (summary, judge.verdict(contender, summary, checks))
     }
 }
 
@@ -174,9 +291,14 @@ pub(super) fn is_on_resources(target: &Target) -> bool {
     ["memory", "workers", "idle", "cpu"].iter().any(|it| target.measure.name().starts_with(it))
 }
 
+/// Whether `check` is one against the machine's memory.
+pub(super) fn is_on_memory(check: &Check) -> bool {
+    check.implied && check.metric.starts_with("memory")
+}
+
 /// Whether `target` limits a share of the requests that is lost.
 pub(super) fn is_on_loss(target: &Target) -> bool {
-    target.measure.metric().ends_with("_share")
+    ["lost", "rejected", "timed_out", "failed"].contains(&target.measure.name())
 }
 
 fn shortfall(target: &Target, value: Option<f64>) -> f64 {

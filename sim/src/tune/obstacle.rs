@@ -1,21 +1,16 @@
 //! What is in the way when no setting meets the goal.
 
-use poolsim_model::layout::Layout;
-use poolsim_model::recorder::Durations;
 use poolsim_model::results::{Backend, Resource};
 use poolsim_model::scenario::Contender;
 use poolsim_model::strategy::Policy;
-use poolsim_model::time::SECOND;
-use poolsim_model::tuning::{Space, Target};
-use poolsim_model::units::{format_bytes, format_number, format_seconds};
-use poolsim_model::workload::{CORE, Request, Requests, Workload};
-use poolsim_model::{Stop, Summary};
+use poolsim_model::tuning::{Space, Target, workers_in_memory};
+use poolsim_model::units::{format_bytes, format_counted, format_number};
+use poolsim_model::workload::CORE;
+use poolsim_model::{Stop, Summary, limits};
 
-use super::judge::{Judge, SEARCH_BLOCK, Verdict, is_on_loss, is_on_resources};
+use super::judge::{Judge, SEARCH_BLOCK, Verdict, is_on_loss, is_on_memory, is_on_resources};
 use super::search::Search;
-
-/// The work alone is judged on about this many requests.
-const SAMPLE: usize = 1_000_000;
+use super::work_alone::{oversized, slow_work};
 
 /// A clause that names the obstacle.
 pub(super) fn of(
@@ -28,9 +23,20 @@ pub(super) fn of(
     if let Some(cause) = judge.goal.targets.iter().find_map(|it| slow_work(judge, nearest, it)) {
         return cause;
     }
+    let largest = sized(search.largest_size()).unwrap_or_else(|| nearest.clone());
+    let bound = size_bound(judge, space, &largest);
+    if search.candidates() == 0
+        && judge.outgrows_memory(&largest).is_none()
+        && let Some((bound, cause)) = bound.as_ref().zip(judge.overload(&largest))
+    {
+        return format!("{bound}, and {cause}");
+    }
     let Some((best, mut summary, mut verdict)) = best_serving(judge, space, search, nearest) else {
-        let largest = sized(search.largest_size()).unwrap_or_else(|| nearest.clone());
         return match judge.overload(&largest) {
+            _ if judge.outgrows_memory(&largest).is_some() => {
+                "every setting that may be tried lets the pool outgrow the machine's memory"
+                    .to_owned()
+            }
             Some(cause) => format!("however many workers there are, {cause}"),
             None => "none of the settings that were tried is valid for it".to_owned(),
         };
@@ -41,14 +47,21 @@ pub(super) fn of(
     // What kept it from being confirmed, such as a rare loss, may show only on other seeds.
     for block in 1..=SEARCH_BLOCK {
         if verdict.meets {
-            summary = judge.simulate_block(&best, block);
-            verdict = judge.verdict(&best, &summary);
+            (summary, verdict) = judge.whole_block(&best, block);
         }
     }
     let missed = judge.goal.all().zip(&verdict.checks).filter(|(_, check)| !check.met);
     let (excesses, missed): (Vec<_>, Vec<_>) = missed.partition(|it| is_on_resources(it.0));
     let missed = Vec::from_iter(missed.into_iter().map(|(target, _)| target));
     if verdict.service_shortfall == 0.0 {
+        if let Some(check) = verdict.checks.iter().find(|it| missed.is_empty() && is_on_memory(it))
+        {
+            let [peak, room] = [check.value.unwrap_or(0.0), check.limit].map(format_bytes);
+            return format!(
+                "the leanest settings found that serve well enough take up to {peak}, \
+                 and the machine has {room}"
+            );
+        }
         return match excesses.first().filter(|_| missed.is_empty()) {
             Some((target, check)) => too_much(target, check.value.unwrap_or(0.0)),
             None => "the nearest settings are too close to the limit to be confirmed; \
@@ -63,10 +76,7 @@ pub(super) fn of(
     // doing better.
     let limit = match limit_of(&best, &summary) {
         Some(limit) if is_own_limit(judge, &best, limit) => {
-            let largest = sized(search.largest_size());
-            largest.and_then(|it| {
-                limit_of(&it, &judge.simulate(&it, SEARCH_BLOCK, 0..judge.rounds()[0]))
-            })
+            limit_of(&largest, &judge.whole_block(&largest, SEARCH_BLOCK).0)
         }
         other => other,
     };
@@ -80,10 +90,15 @@ pub(super) fn of(
         Some(Resource::Distribution) => {
             "the distributor, its `placement` or `max_jobs` holds tasks back"
         }
-        Some(Resource::Workers) => "requests wait for a worker under every setting",
+        Some(Resource::Workers) => {
+            bound.as_deref().unwrap_or("requests wait for a worker under every setting")
+        }
         None if missed.iter().any(|target| target.is_floor()) => "too few requests arrive",
         Some(Resource::Recycling) => "most workers reach `max_requests` and restart together",
         Some(Resource::KeepAlive) => "idle keep-alive connections hold the workers",
+        None if judge.resampled.is_some() && bound.is_some() => {
+            bound.as_deref().unwrap_or_default()
+        }
         None => "the work alone is too slow, though hardly any request waits",
     };
     let is_only_loss = !missed.is_empty() && missed.iter().all(|target| is_on_loss(target));
@@ -131,9 +146,9 @@ fn best_serving(
         (verdict.service_shortfall, missed.count())
     };
     let mut best: Option<(Contender, Summary, Verdict)> = None;
-    for contender in tried.chain([nearest.clone()]) {
-        let summary = judge.simulate_block(&contender, 0);
-        let verdict = judge.verdict(&contender, &summary);
+    for contender in tried.chain([nearest.clone()]).filter(|it| judge.outgrows_memory(it).is_none())
+    {
+        let (summary, verdict) = judge.whole_block(&contender, 0);
         if distance(&verdict) == (0.0, 0) {
             return Some((contender, summary, verdict));
         } else if best.as_ref().is_none_or(|best| distance(&verdict) < distance(&best.2)) {
@@ -141,6 +156,19 @@ fn best_serving(
         }
     }
     best
+}
+
+/// What keeps the pool from growing beyond `largest`, if the memory or the user does.
+fn size_bound(judge: Judge<'_>, space: &Space<'_>, largest: &Contender) -> Option<String> {
+    let most = largest.policy.max_workers()?;
+    let workers = format_counted(most.into(), "worker");
+    if workers_in_memory(judge.scenario, largest) == Some(most) {
+        let memory = format_bytes(judge.scenario.machine.memory? as f64);
+        return Some(format!("the machine's {memory} of memory holds only {workers}"));
+    }
+    let unbounded = space.contender(space.starts(limits::WORKERS).first()?)?;
+    (unbounded.policy.max_workers() == Some(most) && space.keeps_any())
+        .then(|| format!("`--keep` and `--vary` allow only {workers}"))
 }
 
 /// Whether `limit` is a setting of the pool, and not all that the machine has.
@@ -157,28 +185,6 @@ fn is_own_limit(judge: Judge<'_>, contender: &Contender, limit: Resource) -> boo
     }
 }
 
-/// Says so if some requests are killed even when they run alone.
-fn oversized(judge: Judge<'_>, contender: &Contender) -> Option<String> {
-    let limit = judge.scenario.machine.kills_above()?;
-    let is_oversized = |it: Request| it.memory + contender.workers.memory > limit;
-    sample(judge, &judge.scenario.workload).any(is_oversized).then(|| {
-        format!(
-            "some requests need more than the machine's {} of memory, and are killed under every setting",
-            format_bytes(limit as f64)
-        )
-    })
-}
-
-fn sample<'a>(judge: Judge<'_>, workload: &'a Workload) -> impl Iterator<Item = Request> + use<'a> {
-    (0..judge.scenario.replications).flat_map(|it| Requests::new(workload, it)).take(SAMPLE)
-}
-
-/// Whether the work alone misses a target. Where requests may be lost, the slowest might be.
-pub(super) fn is_hopeless(judge: Judge<'_>, contender: &Contender) -> bool {
-    let targets = || judge.goal.targets.iter();
-    !targets().any(is_on_loss) && targets().any(|it| slow_work(judge, contender, it).is_some())
-}
-
 fn too_much(target: &Target, value: f64) -> String {
     let name = target.measure.name();
     let amount = match name {
@@ -187,29 +193,4 @@ fn too_much(target: &Target, value: f64) -> String {
         _ => format_number(value),
     };
     format!("the leanest settings found that serve well enough have a {name} of {amount}")
-}
-
-/// Says so if the requests would miss a target on latency even if none ever waited.
-fn slow_work(judge: Judge<'_>, contender: &Contender, target: &Target) -> Option<String> {
-    let name = target.measure.name();
-    let overhead = judge.trial(contender).costs.overhead;
-    let of_work = |workload: &Workload| {
-        let mut work = Durations::default();
-        let times = sample(judge, workload).map(|it| it.cpu + it.io + overhead);
-        times.for_each(|time| work.record(time));
-        let nanos = match target.measure.latency_share() {
-            Some(share) => work.percentile(share)?.value,
-            None => work.mean().filter(|_| name == "mean")?,
-        };
-        Some(nanos / SECOND as f64)
-    };
-    // A message takes at least as long as its slowest stage.
-    let least = match &contender.layout {
-        Layout::Pipeline(line) => {
-            line.stages.iter().filter_map(|stage| of_work(&stage.pool.workload)).reduce(f64::max)
-        }
-        _ => of_work(&judge.scenario.workload),
-    };
-    let least = format_seconds(least.filter(|&least| !target.allows(least))?);
-    Some(format!("the work alone is too slow, with a {name} of {least} even if no request waits"))
 }

@@ -14,7 +14,7 @@ use poolsim_model::tuning::{Point, Space};
 use rayon::prelude::*;
 
 use super::judge::{Judge, Run, SEARCH_BLOCK, Verdict};
-use super::obstacle::is_hopeless;
+use super::work_alone::is_hopeless;
 
 /// The most settings of one strategy that are simulated before the steps become the smallest.
 const MOST_CANDIDATES: u32 = 4_000;
@@ -34,12 +34,15 @@ const AT_ONCE: usize = 64;
 pub(super) struct Search<'a> {
     judge: Judge<'a>,
     space: &'a Space<'a>,
-    on_candidate: &'a (dyn Fn() + Sync),
+    /// Whether there is one setting, and more of it costs more.
+    bisects: bool,
     rounds: Vec<u32>,
-    /// `None` for a setting that is not valid or is overloaded on paper.
+    /// `None` for a setting that is not valid or is ruled out on paper.
     probes: BTreeMap<Point, Option<Probe>>,
     /// The cheapest so far that meets the goal on every block.
     best: Option<Point>,
+    /// Each that has been the best, in turn.
+    winners: Vec<Point>,
     /// The blocks beside the search's own that a winner must pass.
     required: Vec<u32>,
     /// The largest size that was started from.
@@ -56,22 +59,31 @@ struct Probe {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(
-        judge: Judge<'a>,
-        space: &'a Space<'a>,
-        on_candidate: &'a (dyn Fn() + Sync),
-    ) -> Self {
-        let (probes, best, required, size) = Default::default();
-        Self { judge, space, on_candidate, rounds: judge.rounds(), probes, best, required, size }
+    pub fn new(judge: Judge<'a>, space: &'a Space<'a>) -> Self {
+        let (probes, best, winners, required, size) = Default::default();
+        let bisects = space.is_size_alone() && judge.cost.name() != "makespan";
+        Self {
+            judge,
+            space,
+            bisects,
+            rounds: judge.rounds(),
+            probes,
+            best,
+            winners,
+            required,
+            size,
+        }
     }
 
-    /// The cheapest setting found that meets the goal.
+    /// The cheapest setting found that meets the goal. `None` once tuning is interrupted.
     pub fn winner(&mut self) -> Option<Contender> {
         let is_first = self.probes.is_empty();
         if is_first {
             self.double();
         }
-        if self.best.is_none() && is_hopeless(self.judge, self.space.strategy()) {
+        if self.judge.is_interrupted()
+            || self.best.is_none() && is_hopeless(self.judge, self.space.strategy())
+        {
             return None;
         }
         if let Some(least) = self.bisect() {
@@ -82,14 +94,30 @@ impl<'a> Search<'a> {
         loop {
             self.walk(part);
             let largest = self.leads(part).into_iter().flatten().max().unwrap_or(0);
-            let is_fine = self.space.dimensions() > 1 && part < 0.01;
+            let is_fine = !self.bisects && part < 0.01;
             if is_fine || f64::from(largest) * part < 2.0 {
                 break;
             }
             part /= 2.0;
         }
-        let tidy = self.tidied(self.best.clone()?);
+        let tidy = self.tidied(self.best.clone().filter(|_| !self.judge.is_interrupted())?);
         self.space.contender(&tidy)
+    }
+
+    /// The settings that have passed a whole block of the search, the latest first.
+    pub fn winners(&self) -> impl Iterator<Item = Contender> {
+        self.winners.iter().rev().filter_map(|point| self.space.contender(point))
+    }
+
+    /// What the latest winner is ranked by.
+    pub fn price(&self) -> f64 {
+        let latest = self.winners.last().and_then(|point| self.probe(point));
+        latest.map_or(f64::INFINITY, |probe| probe.latest().price)
+    }
+
+    /// How near the nearest setting came to the goal.
+    pub fn least_shortfall(&self) -> f64 {
+        self.simulated().map(|(_, it)| it.latest().shortfall).fold(f64::INFINITY, f64::min)
     }
 
     /// Has every later winner pass `block` too.
@@ -134,7 +162,7 @@ impl<'a> Search<'a> {
             self.size = (2 * self.size).max(1);
             let before = self.best.clone();
             self.try_all(self.space.starts(self.size).into_iter().zip(0..).collect());
-            let now = self.ranked(|it| (it.shortfall, 0.0)).first().map(|(_, it)| it.shortfall);
+            let now = Some(self.least_shortfall()).filter(|it| it.is_finite());
             let helped = now.is_none_or(|now| now < nearest - 0.002) || self.best != before;
             idle = if helped || f64::from(self.size) < needed { 0 } else { idle + 1 };
             nearest = now.unwrap_or(nearest);
@@ -146,7 +174,7 @@ impl<'a> Search<'a> {
     /// Where one key is tuned, more of it costs more. So this finds the least value that meets the
     /// goal, if any that was tried may.
     fn bisect(&mut self) -> Option<Point> {
-        loop {
+        while self.bisects && !self.judge.is_interrupted() {
             let least = self.simulated().find(|(_, probe)| probe.may_meet())?.0.clone();
             let [above] = least[..] else { return None };
             let below = self.probes.range(..least.clone()).next_back().map_or(above, |it| it.0[0]);
@@ -161,6 +189,7 @@ impl<'a> Search<'a> {
                 self.try_all(vec![(least, 0)]);
             }
         }
+        None
     }
 
     /// Without a best, gives another chance to the settings that were dropped only for their price.
@@ -223,10 +252,10 @@ impl<'a> Search<'a> {
         for some in points.chunks(AT_ONCE) {
             let begin = |(point, family): &(Point, usize)| {
                 let contender = self.space.contender(point)?;
-                self.judge.overload(&contender).is_none().then_some(())?;
+                (!self.judge.is_interrupted() && !self.judge.rules_out(&contender)).then_some(())?;
                 let mut run = Run::default();
                 let verdict = run.extend(&self.judge, &contender, SEARCH_BLOCK, self.rounds[0]);
-                (self.on_candidate)();
+                (self.judge.on_candidate)();
                 let probe = Probe { family: *family, verdicts: vec![verdict], is_refuted: false };
                 Some((point.clone(), contender, run, probe))
             };
@@ -235,6 +264,7 @@ impl<'a> Search<'a> {
             for (point, contender, run, mut probe) in begun {
                 if self.race(&contender, run, &mut probe) {
                     self.best = Some(point.clone());
+                    self.winners.push(point.clone());
                 }
                 self.probes.insert(point, Some(probe));
             }
@@ -244,7 +274,7 @@ impl<'a> Search<'a> {
     /// Adds rounds while the setting may beat the best. Returns whether it does.
     fn race(&self, contender: &Contender, mut run: Run, probe: &mut Probe) -> bool {
         let best = self.best.as_ref().and_then(|best| self.probe(best));
-        let saving = if self.space.dimensions() > 1 { WORTH_SAVING } else { 0.0 };
+        let saving = if self.space.is_size_alone() { 0.0 } else { WORTH_SAVING };
         for round in 0..self.rounds.len() {
             if round > 0 {
                 let upto = self.rounds[round];
@@ -253,7 +283,12 @@ impl<'a> Search<'a> {
             let is_noisy = round == 0 && self.rounds.len() > 1;
             let bar = if is_noisy { 1.0 + NOISE } else { 1.0 - saving };
             let Verdict { price, is_lost, .. } = *probe.latest();
-            if is_lost || best.is_some_and(|best| price >= bar * best.verdicts[round].price) {
+            // After an interruption, only a first winner is worth the wait.
+            let is_stopped = self.judge.is_interrupted() && !self.winners.is_empty();
+            if is_lost
+                || is_stopped
+                || best.is_some_and(|best| price >= bar * best.verdicts[round].price)
+            {
                 return false;
             }
         }
@@ -267,7 +302,7 @@ impl<'a> Search<'a> {
 
     /// `best`, with each setting at a value that is preferred, where that costs next to nothing.
     fn tidied(&self, mut best: Point) -> Point {
-        let Some(found) = self.probe(&best).filter(|_| self.space.dimensions() > 1) else {
+        let Some(found) = self.probe(&best).filter(|_| !self.bisects) else {
             return best;
         };
         let will_do = |point: &Point| {
@@ -275,11 +310,12 @@ impl<'a> Search<'a> {
             let mut run = Run::default();
             let keeps_up = |(&upto, found): (&u32, &Verdict)| {
                 let verdict = run.extend(&self.judge, &contender, SEARCH_BLOCK, upto);
-                let is_last = upto == self.judge.scenario.replications;
+                let is_last = upto == self.judge.sampled().replications;
                 verdict.price <= found.price * (1.0 + WORTH_PAYING)
                     && if is_last { verdict.meets } else { !verdict.is_lost }
             };
-            self.judge.overload(&contender).is_none()
+            !self.judge.is_interrupted()
+                && !self.judge.rules_out(&contender)
                 && self.rounds.iter().zip(&found.verdicts).all(keeps_up)
                 && self.passes_required(&contender)
         };

@@ -123,7 +123,8 @@ fn cheapest(
 /// The tuner's cost over the cheapest, unless no setting up to `most` comes near it.
 fn ratio(seed: u64, strategy: &str, is_recorded: bool, most: u32) -> Option<f64> {
     let (scenario, limit) = draw(seed, strategy, is_recorded);
-    let goal = Goal::new(&[format!("p99<={limit}s")], None).unwrap();
+    // With a target on the makespan a trace is judged as it is, as the enumeration judges it.
+    let goal = Goal::new(&[format!("p99<={limit}s, makespan<=1h")], None).unwrap();
     let results = tune(&scenario, &goal, Default::default()).unwrap();
     let (row, answer) = (&results.results[0], &results.tuning.as_ref().unwrap().strategies[0]);
     let table = answer.toml.as_ref().unwrap_or_else(|| panic!("seed {seed}: {answer:?}"));

@@ -1,13 +1,18 @@
 //! `tune`: against formulas, for every kind, and when it cannot succeed.
 
+mod keys;
+mod scaling;
+mod traces;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use poolsim_model::pool::PoolState;
 use poolsim_model::results::Recommendation;
 use poolsim_model::scenario::{Files, Source};
 use poolsim_model::strategy::{Decision, Strategy};
 use poolsim_model::time::Nanos;
-use poolsim_model::workload::Requests;
 use poolsim_model::{Results, Scenario};
-use poolsim_sim::{Goal, simulate, tune};
+use poolsim_sim::{Goal, TuneOptions, TuneProgress, simulate, tune};
 
 use crate::support::*;
 
@@ -122,17 +127,78 @@ fn headroom_is_the_load_at_which_the_pool_fills() {
 }
 
 #[test]
-fn more_load_means_that_many_more_requests_of_every_arrival_process() {
-    for arrivals in [
-        "kind = 'poisson', rate = 500",
-        "kind = 'mmpp', states = [{ rate = 100, stay = '9ms' }, { rate = 900, stay = '9ms' }]",
-        "kind = 'renewal', gap = { dist = 'lognormal', mean = '2ms', cv = 1 }",
-        "kind = 'renewal', gap = { dist = 'gamma', mean = '2ms', cv = 0.5 }",
+fn a_backlog_that_a_short_run_never_fills_hides_no_overload() {
+    let php = "kind = 'php-fpm', pm = 'static', max_children = 60";
+    let load = "duration = '10s'; arrivals = { kind = 'poisson', rate = 305 }; work.io = '100ms'";
+    let size = answer(php, load, "p99<=5s").outcome().settings["max_children"].as_u64().unwrap();
+    assert!((31..=33).contains(&size), "{size}");
+}
+
+#[test]
+fn no_recommended_pool_can_outgrow_the_memory() {
+    let memory =
+        |size| format!("{STEADY}; workers.memory = '100MiB'; machine.memory = '{size}MiB'");
+    for (strategy, key) in [
+        ("kind = 'fixed', size = 9", "size"),
+        ("kind = 'elastic', min = 5, max = 'unlimited'", "max"),
+        ("kind = 'php-fpm', pm = 'ondemand', max_children = 50, first_tick = '1s'", "max_children"),
     ] {
-        let usual = scenario(&fixed(1), &format!("duration = '60s'; arrivals = {{ {arrivals} }}"));
-        let count = Requests::new(&usual.with_load(1.5).workload, 0).count();
-        assert_near(count as f64, 45_000.0, 0.03);
+        let roomy = answer(strategy, &memory(650), "p99<=100ms");
+        assert!(roomy.outcome().meets && !roomy.current.meets, "{roomy:?}");
+        assert!(roomy.outcome().settings[key].as_u64() <= Some(6), "{roomy:?}");
+
+        let tight = answer(strategy, &memory(450), "p99<=100ms");
+        assert_eq!(tight.toml, None);
+        assert!(tight.obstacle.as_ref().unwrap().contains("holds only 4 workers"), "{tight:?}");
     }
+}
+
+#[test]
+fn says_what_recycling_and_keep_alive_cost() {
+    let apache = "kind = 'apache-prefork', first_tick = '1s', max_connections_per_child = 4, \
+                  keep_alive_timeout = '1s'";
+    let load = "duration = '10s'; arrivals = { kind = 'constant', rate = 20 }; work.io = '90ms'";
+    let answer = answer(apache, load, "p99<=200ms");
+    let both = answer.alternatives.last().unwrap();
+    assert_eq!(both.without, ["recycling", "keep-alive"]);
+    // Two workers do the work itself, and keep-alive holds twenty more.
+    assert!(both.cost == 2.0 && answer.outcome().cost > Some(22.0), "{answer:?}");
+    assert!(self::answer(&fixed(9), STEADY, "p99<=1s").alternatives.is_empty());
+}
+
+#[test]
+fn the_fastest_settings_fit_the_memory() {
+    let job =
+        "requests = 24; arrivals = { kind = 'at-once' }; work.io = '1s'; work.memory = '1GiB'";
+    let fastest = |settings: &str| {
+        let goal = Goal::new(&[""; 0], Some("makespan")).unwrap();
+        let results = tune(&scenario(&fixed(1), settings), &goal, Default::default()).unwrap();
+        (results.results[0].settings["size"].clone(), value(&results.results[0], "makespan_s"))
+    };
+    assert_eq!(fastest(job), (24.into(), 1.0));
+    // Seven fit, but take four rounds as six do.
+    assert_eq!(fastest(&format!("{job}; machine.memory = '7GiB'")), (6.into(), 4.0));
+}
+
+#[test]
+fn an_interruption_gives_the_best_so_far() {
+    let scenario = scenario("kind = 'watermark', low = 0, high = 1, batch = 1, max = 2", STEADY);
+    let goal = Goal::new(&["p99<=50ms"], None).unwrap();
+    let until = |most: u64| {
+        let flag = AtomicBool::new(most == 0);
+        let stop = |it: TuneProgress| _ = flag.fetch_or(it.candidates >= most, Ordering::Relaxed);
+        let options = TuneOptions {
+            interrupted: Some(&flag),
+            on_progress: Some(&stop),
+            ..Default::default()
+        };
+        let mut tuning = tune(&scenario, &goal, options).unwrap().tuning.unwrap();
+        (tuning.interrupted, tuning.strategies.remove(0))
+    };
+    let [(_, at_once), (is_marked, early), (is_whole_marked, whole)] = [0, 25, u64::MAX].map(until);
+    assert!(is_marked && !is_whole_marked && !at_once.outcome().meets);
+    assert!(early.outcome().meets && early.outcome().cost >= whole.outcome().cost, "{early:?}");
+    assert!(early.candidates < whole.candidates);
 }
 
 #[test]
@@ -162,7 +228,7 @@ fn says_what_is_in_the_way() {
                  machine = {{ cpus = 64, memory = '4GiB', paging_cost = 1000 }}"
             ),
             "p99<=0.1s",
-            "the memory is too small",
+            "memory holds only 4 workers",
         ),
         (&format!("{STEADY}; clients.timeout = '9ms'"), "workers_peak<=50", "timed_out<=1%"),
     ] {
@@ -227,7 +293,7 @@ fn settings_that_only_seemed_to_serve_are_not_held_against_a_target_on_memory() 
         machine = { cpus = 16, memory = '16GiB' }";
     let obstacle = |targets| answer(&fixed(16), job, targets).obstacle.unwrap();
     let alone = obstacle("makespan<=45min");
-    assert!(alone.starts_with("the memory is too small"), "{alone}");
+    assert!(alone.contains("memory holds only 9 workers"), "{alone}");
     assert_eq!(obstacle("makespan<=45min, memory_peak<=16GiB"), alone);
 }
 
