@@ -31,7 +31,7 @@ pub(super) fn remove(
         route.all += 1;
         match entry.work() {
             0 => route.instant += 1,
-            ..=QUICK => route.quick += 1,
+            1..=QUICK => route.quick += 1,
             SLOW.. => route.slow += 1,
             _ => {}
         }
@@ -40,11 +40,7 @@ pub(super) fn remove(
         let Counts { all, instant, quick, slow } = routes[usize::from(entry.route)];
         let is_generated = all >= 5 && 10 * slow >= 9 * all;
         match contents[usize::from(entry.route)] {
-            _ if entry.unanswered.is_some()
-                && contents[usize::from(entry.route)] == Content::Page =>
-            {
-                false
-            }
+            Content::Page if entry.unanswered.is_some() => false,
             Content::Download => true,
             Content::Asset if !is_generated => true,
             // A health check that passes through the pool is logged as 0 only some of the time.

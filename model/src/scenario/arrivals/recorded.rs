@@ -44,6 +44,9 @@ pub(in crate::scenario) fn served_by(
     let names = default_names(&Vec::from_iter(listed.filter_map(Value::as_table)));
     let has_stages = top.has("stage");
     let Some(arrivals) = top.section("arrivals")? else { return Ok(None) };
+    if !arrivals.get("kind", one_of(&[("trace", ()), ("log", ())])).is_ok_and(|it| it.is_some()) {
+        return Ok(None);
+    }
     // Scenarios of format 1 say so of a log whose durations include the wait in `current`.
     let is_quiet = arrivals.get("durations", one_of(&[("quiet", ())])).is_ok_and(|it| it.is_some());
     if is_quiet && !has_stages && names.iter().any(|name| name == CURRENT) {
