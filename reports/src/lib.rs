@@ -44,7 +44,7 @@ pub use json::json;
 pub use page::page;
 pub use replay::{GifOptions, gif, replay};
 pub use report::finding;
-pub use report::{sweep_remarks, target_finding};
+pub use report::{sweep_remarks, verdicts};
 pub use request_csv::RequestCsv;
 pub use summary_csv::summary_csv;
 pub use terminal::{status, table};

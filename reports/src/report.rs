@@ -80,10 +80,10 @@ pub fn finding(results: &Results) -> Vec<String> {
     with_log_check(results, [on_targets(results), sentences].concat())
 }
 
-/// The part of the [`finding`] that says who meets the targets of a run or a sweep, if it has any.
-pub fn target_finding(results: &Results) -> Vec<String> {
-    let sentences = on_targets(results);
-    if sentences.is_empty() { sentences } else { with_log_check(results, sentences) }
+/// The part of the [`finding`] that a script's user must not miss: who meets the targets of a run or
+/// a sweep, and how far work from a log can be trusted.
+pub fn verdicts(results: &Results) -> Vec<String> {
+    with_log_check(results, on_targets(results))
 }
 
 fn on_targets(results: &Results) -> Vec<String> {

@@ -82,7 +82,7 @@ impl<'a> Output<'a> {
             lines.for_each(|line| say(line.replace(char::is_control, " ")));
         }
         if *format != Format::Table {
-            poolsim_reports::target_finding(results).into_iter().for_each(say);
+            poolsim_reports::verdicts(results).into_iter().for_each(say);
         }
         // With the terminal gone, files are all that can be left.
         let has_no_reader = printed.is_err() && interrupt::has_hung_up();

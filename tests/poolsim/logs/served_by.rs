@@ -105,7 +105,8 @@ fn without_a_pool_the_work_is_an_upper_bound_and_the_finding_says_so() {
 fn run_and_tune_open_with_a_model_that_does_not_match_the_log() {
     let folder = folder(&format!("{LOG}, served_by = 'current'"), 1);
     for command in ["run s.toml", "tune s.toml --only large --target p99<=1s"] {
-        let finding = finding(&results(&folder, command));
+        let ran = folder.run(&format!("{command} --format json")).exits(0).says("does not match");
+        let finding = finding(&ran.results());
         assert!(finding[0].contains("current does not match its log"), "{finding:?}");
         assert!(finding[1].contains("fixed pool of 2"), "{finding:?}");
     }
