@@ -77,10 +77,10 @@ fn on_best(tuning: &Tuning, best: &Recommendation) -> Vec<String> {
             against.unwrap_or_default()
         ));
     }
-    if let Some(count) = tuning.resamples.filter(|_| best.tuned.is_some()) {
-        let share = 100.0 * (1.0 - Tuning::RESAMPLES_MISSED);
+    if let Some((count, share)) = tuning.resamples.zip(outcome.resamples_met) {
+        let percent = (100.0 * share + 1e-9).floor();
         sentences.push(format!(
-            "That holds for the recorded traffic, and for at least {share:.0}% of {count} resamples of it."
+            "That holds for the recorded traffic, and for {percent}% of {count} resamples, which stand for other days."
         ));
     }
     let (load, as_much) =
@@ -120,8 +120,9 @@ fn other_reasons(standing: &Standing) -> impl Iterator<Item = String> {
             Check::OVERLOADED => "are overloaded".to_owned(),
             Check::NOT_SETTLED => "are too near full load to settle within the run".to_owned(),
             Check::NOT_VALID => "do not run to the end".to_owned(),
-            Check::MEMORY_AT_LIMIT => format!("let the pool outgrow the machine's {room}"),
-            "memory_peak_bytes" => format!("take more than the machine's {room}"),
+            Check::MEMORY_AT_LIMIT | "memory_peak_bytes" => {
+                format!("can take more than the machine's {room} of memory")
+            }
             _ => "lose requests".to_owned(),
         }
     })
@@ -174,12 +175,9 @@ fn figures(tuning: &Tuning) -> Table {
             Some(format!("+{:.0}%{or_more}", 100.0 * headroom))
         });
     if has_bounds {
-        let kept = 100.0 * (1.0 - Tuning::RESAMPLES_MISSED);
-        table = table.note(&match tuning.resamples {
-            Some(_) => format!(
-                "In brackets, the limit that {kept:.0}% of the resamples keep to, which must meet the target."
-            ),
-            None => "In brackets, the worse end of the 95% interval, which must meet the target.".into(),
+        table = table.note(match tuning.resamples {
+            Some(_) => "In brackets, the figure on a bad day among the resamples, which must meet the target.",
+            None => "In brackets, the worse end of the 95% interval, which must meet the target.",
         });
     }
     for (it, word, standing) in lines.iter().filter(|(.., it)| !it.meets) {

@@ -144,7 +144,9 @@ pub fn tune(
     let mut results = simulate_settled(&scenario, Options { calibration, ..Options::default() });
     let meeting = strategies.iter().filter(|it| it.outcome().meets);
     let cost_of = |it: &Recommendation| it.outcome().cost.unwrap_or(f64::INFINITY);
-    let best = meeting.min_by(|a, b| cost_of(a).total_cmp(&cost_of(b)));
+    let is_changed = |it: &Recommendation| it.outcome().settings != it.current.settings;
+    let best = meeting
+        .min_by(|a, b| cost_of(a).total_cmp(&cost_of(b)).then(is_changed(a).cmp(&is_changed(b))));
     for (row, it) in results.results.iter_mut().zip(&strategies) {
         row.warnings.extend((!it.outcome().meets).then(|| Tuning::MISSED.to_owned()));
     }

@@ -83,6 +83,9 @@ pub struct Standing {
     pub lost_share: f64,
     /// One for each target, then one for each other reason that they miss.
     pub checks: Vec<Check>,
+    /// The share of the trace's resamples on which they meet every target, if judged on any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resamples_met: Option<f64>,
 }
 
 /// One target against the figures.
@@ -119,8 +122,6 @@ impl Check {
 }
 
 impl Tuning {
-    /// The share of a trace's resamples that may miss a target.
-    pub const RESAMPLES_MISSED: f64 = 0.05;
     /// The most headroom that is looked for: ten times the load.
     pub const MOST_HEADROOM: f64 = 9.0;
     /// The warning on a row whose settings are only the nearest.

@@ -48,9 +48,8 @@ impl Scenario {
             }
             Arrivals::AtOnce => workload.requests = workload.requests.map(more),
             Arrivals::Trace(trace) => {
-                let rows = self.workload.trace_rows();
-                if rows > 0 && factor != 1.0 {
-                    *trace = Arc::new(scaled_trace(trace, rows, factor, workload.seed));
+                if self.workload.trace_rows() > 0 && factor != 1.0 {
+                    *trace = Arc::new(scaled_trace(&self.workload, trace, factor));
                     workload.requests = workload.requests.map(|_| trace.arrivals.len() as u64);
                 }
             }

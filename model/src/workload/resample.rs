@@ -15,6 +15,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use self::blocks::Backlog;
+pub(super) use self::segments::steady;
 use super::rows::Rows;
 use super::{Arrivals, Workload};
 use crate::input::Trace;
@@ -73,7 +74,7 @@ impl Resampler {
         let (bounds, end) = backlog.cuts();
         let block = |&[from, to]: &[usize; 2]| {
             let mut periods: Vec<Period> = Vec::new();
-            for rows in segments::steady(workload, times, from..to) {
+            for rows in steady(workload, times, from..to) {
                 let is_burst = backlog.grows_in(rows.clone());
                 // A silence ends a burst, even if another follows.
                 let next = rows.start + 1;

@@ -1,7 +1,11 @@
 //! More or less load from a trace: its rows are repeated or left out, over the same time.
 
+use std::f64::consts::GOLDEN_RATIO;
+
 use rand::RngExt;
 
+use super::Workload;
+use super::resample::steady;
 use crate::input::{Connections, Trace};
 use crate::random::{Purpose, Rng, Seed};
 use crate::time::Nanos;
@@ -19,28 +23,39 @@ pub(crate) fn scaled_count(count: u64, factor: f64) -> u64 {
     ((count as f64 * factor - 1e-9).ceil() as u64).max(1)
 }
 
-/// The first `rows` of `trace`, at least one, with `factor` times as many requests in every stretch
-/// of time. Which rows get one copy more than others depends on `seed`.
-pub(crate) fn scaled_trace(trace: &Trace, rows: usize, factor: f64, seed: u64) -> Trace {
+/// The rows of `workload`'s trace, of which it plays at least one, with `factor` times as many
+/// requests in every period. Which rows get one copy more than others depends on its seed.
+pub(crate) fn scaled_trace(workload: &Workload, trace: &Trace, factor: f64) -> Trace {
+    let rows = workload.trace_rows();
     let times = &trace.arrivals[..rows];
     let kept = match &trace.connections {
         Some(Connections::Kept(back)) => Some(&back[..rows]),
         _ => None,
     };
     let is_even = is_even(times);
-    let rng = Seed::new(seed, 0).stream(Purpose::Scaling);
-    // Dropping every second request would make random traffic more regular than it is.
-    let mut picker = Picker::new(rows, factor, factor < 1.0 && !is_even, rng);
+    // Dependencies and connections tie the rows to their order.
+    let is_ordered = kept.is_some() || trace.graph.is_some();
+    // Picking every second request would make random traffic more regular than it is.
+    let is_random = !is_even && (factor < 1.0 || !is_ordered);
+    let rng = Seed::new(workload.seed, 0).stream(Purpose::Scaling);
+    let mut picker = Picker::new(rows, factor, is_random, rng);
     let mut copies = match kept {
         Some(back) => copies_by_connection(back, &mut picker),
         None => (0..rows).map(|_| picker.copies(1)).collect(),
     };
     let graph = trace.graph.as_ref().and_then(|graph| graph.repeated(&mut copies));
 
-    let each_copy = copies.iter().zip(0..).flat_map(|(&count, row)| (0..count).map(move |_| row));
-    let sources: Vec<u32> = each_copy.collect();
+    let in_order = |arrivals: Vec<Nanos>| {
+        let each = copies.iter().zip(0..).flat_map(|(&count, row)| (0..count).map(move |_| row));
+        (arrivals, each.collect())
+    };
+    let (arrivals, sources) = match (is_even, is_ordered) {
+        (true, _) => in_order(even_times(times, copies.iter().map(|&it| it as usize).sum())),
+        (false, true) => in_order(spread(times, &copies)),
+        (false, false) => superposed(workload, times, &copies),
+    };
     Trace {
-        arrivals: if is_even { even_times(times, sources.len()) } else { spread(times, &copies) },
+        arrivals,
         cpu: select(&trace.cpu, &sources),
         io: select(&trace.io, &sources),
         logged: trace.logged.clone(),
@@ -154,6 +169,26 @@ fn spread(times: &[Nanos], copies: &[u32]) -> Vec<Nanos> {
         (0..count).map(move |copy| time + Nanos::from(copy) * step)
     };
     times.iter().zip(copies).enumerate().flat_map(of_row).collect()
+}
+
+/// Each further copy of a period of steady load is rotated in time against the first. So a row does
+/// not meet its own copies, and random traffic stays as random as it was. Returns the arrivals,
+/// and the row of each.
+fn superposed(workload: &Workload, times: &[Nanos], copies: &[u32]) -> (Vec<Nanos>, Vec<u32>) {
+    let mut all = (Vec::new(), Vec::new());
+    for rows in steady(workload, times, 0..times.len()) {
+        let (start, length) = (times[rows.start], times[rows.end - 1] - times[rows.start]);
+        let of_row = |row: usize| {
+            (0..copies[row]).map(move |copy| {
+                let turn = ((f64::from(copy) * GOLDEN_RATIO).fract() * length as f64) as Nanos;
+                (start + (times[row] - start + turn) % (length + 1), row as u32)
+            })
+        };
+        let mut requests = Vec::from_iter(rows.flat_map(of_row));
+        requests.sort_unstable();
+        all.extend(requests);
+    }
+    all
 }
 
 fn select<T: Copy>(column: &Option<Vec<T>>, rows: &[u32]) -> Option<Vec<T>> {

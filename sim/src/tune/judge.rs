@@ -1,18 +1,15 @@
 //! Simulating one setting, and holding its figures against the goal.
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use poolsim_model::calibration::Calibration;
-use poolsim_model::results::{Check, Estimate, Standing};
+use poolsim_model::results::{Check, Standing};
 use poolsim_model::scenario::Contender;
 use poolsim_model::tuning::{Target, memory_at_limit};
 use poolsim_model::{Measure, Scenario, Summary, Trial, overload};
-use rayon::prelude::*;
 
-use super::resamples::{allowed_misses, combined, worst_that_counts};
+use super::resamples::{Resamples, combined};
 use super::{CONFIRMATIONS, Goal};
-use crate::engine::replicate;
 use crate::experiment::{simulate_range, trial_of};
 
 /// Replications come in blocks. Block 0 is the scenario's own, and those below this one confirm.
@@ -51,6 +48,8 @@ pub(super) struct Verdict {
     pub meets: bool,
     /// Whether more replications would hardly change that it misses.
     pub is_lost: bool,
+    /// The share of the resamples that meet every target, if it was judged on any.
+    pub resamples_met: Option<f64>,
 }
 
 impl<'a> Judge<'a> {
@@ -119,7 +118,8 @@ impl<'a> Judge<'a> {
 
     /// How a setting fares on a whole block, without its keys.
     pub fn standing(&self, contender: &Contender, block: u32) -> Standing {
-        let (summary, Verdict { mut checks, meets, .. }) = self.whole_block(contender, block);
+        let (summary, Verdict { mut checks, meets, resamples_met, .. }) =
+            self.whole_block(contender, block);
         checks.retain(|check| !(check.implied && check.met));
         Standing {
             settings: Default::default(),
@@ -127,6 +127,7 @@ impl<'a> Judge<'a> {
             cost: self.cost.at_worst(&summary).value,
             lost_share: summary.counts().lost_share(),
             checks,
+            resamples_met,
         }
     }
 
@@ -153,6 +154,7 @@ impl<'a> Judge<'a> {
             service_shortfall: recorded.service_shortfall.max(resampled.service_shortfall),
             meets: recorded.meets && resampled.meets,
             is_lost: recorded.is_lost || resampled.is_lost,
+            resamples_met: resampled.resamples_met,
         };
         (summary, verdict)
     }
@@ -196,26 +198,9 @@ impl<'a> Judge<'a> {
             service_shortfall: on_service,
             meets: checks.iter().all(|check| check.met),
             is_lost,
+            resamples_met: None,
             checks,
         }
-    }
-
-    /// The replications together, and the checks of each in which requests arrived.
-    fn simulate_each(
-        &self,
-        trial: &Trial<'_>,
-        replications: Range<u32>,
-    ) -> (Summary, Vec<Vec<Check>>) {
-        let one = |replication: u32| {
-            let summary = replicate(trial, replication, None);
-            let checks = (summary.counts().arrived > 0).then(|| self.goal.judge(trial, &summary));
-            (summary, Vec::from_iter(checks))
-        };
-        let both = replications.into_par_iter().map(one).reduce_with(|mut earlier, later| {
-            earlier.1.extend(later.1);
-            (earlier.0.followed_by(later.0), earlier.1)
-        });
-        both.expect("there is at least one replication")
     }
 }
 
@@ -223,8 +208,7 @@ impl<'a> Judge<'a> {
 #[derive(Default)]
 pub(super) struct Run {
     summary: Option<Summary>,
-    /// The checks of each, if they are resamples.
-    resamples: Vec<Vec<Check>>,
+    resamples: Resamples,
     done: u32,
 }
 
@@ -258,12 +242,11 @@ impl Run {
         let trial = trial_of(judge.sampled(), contender, judge.calibration);
         let length = trial.scenario.replications;
         let replications = block * length + self.done..block * length + upto;
-        let (more, resamples) = match judge.resampled {
-            Some(_) => judge.simulate_each(&trial, replications),
-            None => (simulate_range(&trial, replications, &|| ()), Vec::new()),
+        let more = match judge.resampled {
+            Some(_) => self.resamples.simulate(judge.goal, &trial, replications),
+            None => simulate_range(&trial, replications, &|| ()),
         };
         self.done = upto;
-        self.resamples.extend(resamples);
         let summary = match self.summary.take() {
             Some(earlier) => earlier.followed_by(more),
             None => more,
@@ -271,18 +254,9 @@ impl Run {
         let summary = self.summary.insert(summary);
 
         let mut checks = judge.goal.judge(&trial, summary);
-        for (index, target) in judge.goal.all().enumerate() {
-            let each = self.resamples.iter().map(|checks| &checks[index]);
-            checks[index] = match worst_that_counts(each, allowed_misses(upto, length)) {
-                None => continue,
-                // A resample's throughput is its own rate of arrivals, so only the trace's counts.
-                Some(_) if target.is_floor() => {
-                    target.check(&Estimate { value: Some(target.limit), ..Estimate::default() })
-                }
-                Some(check) => check.clone(),
-            };
-        }
-        (summary, judge.verdict(contender, summary, checks))
+        self.resamples.decide(judge.goal, &mut checks, upto, length);
+        let verdict = judge.verdict(contender, summary, checks);
+        (summary, Verdict { resamples_met: self.resamples.share_met(), ..verdict })
     }
 }
 

@@ -1,5 +1,8 @@
 //! What the requests themselves rule out, under every setting.
 
+use std::ops::Range;
+
+use poolsim_model::Trial;
 use poolsim_model::layout::Layout;
 use poolsim_model::recorder::Durations;
 use poolsim_model::scenario::Contender;
@@ -9,25 +12,22 @@ use poolsim_model::units::{format_bytes, format_seconds};
 use poolsim_model::workload::{Request, Requests, Workload};
 
 use super::judge::{Judge, is_on_loss};
-use super::resamples::allowed_misses;
+use super::resamples::{MOST_MISSES, allowed};
+use crate::experiment::trial_of;
 
 /// The work alone is judged on about this many requests.
-const SAMPLE: usize = 1_000_000;
+const SAMPLE: f64 = 1e6;
 
 /// Says so if some requests are killed even when they run alone.
 pub(super) fn oversized(judge: Judge<'_>, contender: &Contender) -> Option<String> {
     let limit = judge.scenario.machine.kills_above()?;
     let is_oversized = |it: Request| it.memory + contender.workers.memory > limit;
-    sample(judge, &judge.scenario.workload).any(is_oversized).then(|| {
+    sample(&judge.scenario.workload, 0..judge.scenario.replications).any(is_oversized).then(|| {
         format!(
             "some requests need more than the machine's {} of memory, and are killed under every setting",
             format_bytes(limit as f64)
         )
     })
-}
-
-fn sample<'a>(judge: Judge<'_>, workload: &'a Workload) -> impl Iterator<Item = Request> + use<'a> {
-    (0..judge.scenario.replications).flat_map(|it| Requests::new(workload, it)).take(SAMPLE)
 }
 
 /// Whether the work alone misses a target. Where requests may be lost, the slowest might be.
@@ -42,38 +42,49 @@ pub(super) fn slow_work(
     contender: &Contender,
     target: &Target,
 ) -> Option<String> {
-    let name = target.measure.name();
-    let overhead = judge.trial(contender).costs.overhead;
-    let of_work = |requests: &mut dyn Iterator<Item = Request>| {
-        let mut work = Durations::default();
-        requests.for_each(|it| work.record(it.cpu + it.io + overhead));
-        let nanos = match target.measure.latency_share() {
-            Some(share) => work.percentile(share)?.value,
-            None => work.mean().filter(|_| name == "mean")?,
-        };
-        Some(nanos / SECOND as f64)
-    };
     let too_slow = |least: f64, on: &str| {
+        let (name, time) = (target.measure.name(), format_seconds(least));
         (!target.allows(least)).then(|| {
-            let least = format_seconds(least);
             format!(
-                "the work alone is too slow{on}, with a {name} of {least} even if no request waits"
+                "the work alone is too slow{on}, with a {name} of {time} even if no request waits"
             )
         })
     };
-    // A message takes at least as long as its slowest stage.
-    if let Layout::Pipeline(line) = &contender.layout {
-        let stages = line.stages.iter().map(|stage| &stage.pool.workload);
-        return too_slow(
-            stages.filter_map(|it| of_work(&mut sample(judge, it))).reduce(f64::max)?,
-            "",
-        );
-    }
-    too_slow(of_work(&mut sample(judge, &judge.scenario.workload))?, "").or_else(|| {
-        let (workload, count) = judge.resampled.map(|it| (&it.workload, it.replications))?;
+    let own = latency(&judge.trial(contender), target, 0..judge.scenario.replications)?;
+    too_slow(own, "").or_else(|| {
+        let resampled = judge.resampled?;
+        let (contender, count) = (resampled.on_own_requests(contender), resampled.replications);
+        let trial = trial_of(resampled, &contender, judge.calibration);
         let mut each =
-            Vec::from_iter((0..count).filter_map(|it| of_work(&mut Requests::new(workload, it))));
+            Vec::from_iter((0..count).filter_map(|it| latency(&trial, target, it..it + 1)));
         each.sort_by(|a, b| b.total_cmp(a));
-        too_slow(*each.get(allowed_misses(count, count))?, " on some resamples of the trace")
+        too_slow(*each.get(allowed(MOST_MISSES, count, count))?, " on a fifth of the resamples")
     })
+}
+
+/// The figure of `target` in seconds if no request of these `replications` waited. `None` unless it
+/// is one of latency.
+pub(super) fn latency(trial: &Trial<'_>, target: &Target, replications: Range<u32>) -> Option<f64> {
+    let share = target.measure.latency_share();
+    (share.is_some() || target.measure.name() == "mean").then_some(())?;
+    let of_work = |workload: &Workload| {
+        let mut work = Durations::default();
+        let requests = sample(workload, replications.clone());
+        requests.for_each(|it| work.record(it.cpu + it.io + trial.costs.overhead));
+        let nanos = share.map_or(work.mean(), |share| Some(work.percentile(share)?.value));
+        Some(nanos? / SECOND as f64)
+    };
+    // A message takes at least as long as its slowest stage.
+    match &trial.contender.layout {
+        Layout::Pipeline(line) => {
+            line.stages.iter().filter_map(|stage| of_work(&stage.pool.workload)).reduce(f64::max)
+        }
+        _ => of_work(&trial.scenario.workload),
+    }
+}
+
+/// Whole replications, as the start of a trace need not be like its end.
+fn sample(workload: &Workload, replications: Range<u32>) -> impl Iterator<Item = Request> {
+    let count = (SAMPLE / workload.expected_size().0).ceil() as usize;
+    replications.take(count.max(1)).flat_map(|it| Requests::new(workload, it))
 }

@@ -28,11 +28,15 @@ fn answer(strategy: &str, settings: &str, targets: &str) -> Recommendation {
     tuned(&scenario(strategy, settings), targets).tuning.unwrap().strategies.remove(0)
 }
 
+/// The chance of waiting in M/M/c at `load` erlangs.
+fn erlang_c(workers: u32, load: f64) -> f64 {
+    let blocked = (1..=workers).fold(1.0, |b, n| load * b / (f64::from(n) + load * b));
+    blocked * f64::from(workers) / (f64::from(workers) - load + load * blocked)
+}
+
 /// The chance that latency exceeds `time` in M/M/c, for work of mean 1 at `load` erlangs.
 fn mmc_tail(workers: u32, load: f64, time: f64) -> f64 {
-    let blocked = (1..=workers).fold(1.0, |b, n| load * b / (f64::from(n) + load * b));
-    let spare = f64::from(workers) - load;
-    let waits = blocked * f64::from(workers) / (spare + load * blocked);
+    let (spare, waits) = (f64::from(workers) - load, erlang_c(workers, load));
     let if_waiting = (spare * (-time).exp() - (-spare * time).exp()) / (spare - 1.0);
     (1.0 - waits) * (-time).exp() + waits * if_waiting
 }

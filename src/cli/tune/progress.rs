@@ -25,9 +25,10 @@ pub fn showing<T>(
     let bar = &ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
     let show = |TuneProgress { strategies_done, candidates }| {
         let tried = format_counted(candidates, "setting");
-        bar.set_message(format!(
-            "{tried} tried, {strategies_done} of {strategies} strategies done"
-        ));
+        bar.set_message(match strategies_done {
+            0 => format!("{tried} tried"),
+            done => format!("{tried} tried, {done} of {strategies} strategies done"),
+        });
     };
     show(TuneProgress { strategies_done: 0, candidates: 0 });
     let (working, ended) = mpsc::channel::<()>();

@@ -22,7 +22,7 @@ const REGULAR: f64 = 0.5;
 
 /// Divides `rows` at silences, and where the gaps or the work change: the most unusual window is cut out, and each
 /// part is then examined again (circular binary segmentation).
-pub(super) fn steady(
+pub(crate) fn steady(
     workload: &Workload,
     times: &[Nanos],
     rows: Range<usize>,

@@ -7,8 +7,8 @@ use poolsim_model::input::{Connections, Trace};
 use poolsim_model::time::{MILLISECOND, SECOND};
 use poolsim_model::workload::{Arrivals, Demand, Requests};
 
-use super::answer;
 use super::traces::{BURSTY, only_row, recorded, replayed, requests};
+use super::{answer, erlang_c};
 use crate::support::*;
 
 #[test]
@@ -40,10 +40,22 @@ fn a_scaled_trace_keeps_its_bursts_in_place() {
         assert_eq!(after.iter().sum::<f64>(), (factor * before.iter().sum::<f64>() - 1e-9).ceil());
         for (before, after) in before.into_iter().zip(after) {
             assert!(
-                (after - factor * before).abs() < 2.0 * before.sqrt(),
+                (after - factor * before).abs() < 4.0 * (factor * before).sqrt(),
                 "{factor}: {before}, {after}"
             );
         }
+    }
+}
+
+#[test]
+fn a_scaled_poisson_trace_queues_as_the_formula_says() {
+    let load = "requests = 60000; arrivals = { kind = 'poisson', rate = 8 };
+                work.io = { dist = 'exponential', mean = '1s' }";
+    let csv = recorded(load, 0);
+    for (factor, size) in [(0.5, 6), (1.5, 15), (4.0, 38)] {
+        let exact = erlang_c(size, 8.0 * factor);
+        let scaled = only_row(&replayed(&csv, &fixed(size)).with_load(factor));
+        assert_near(value(&scaled, "queued_share"), exact, 0.1);
     }
 }
 

@@ -72,6 +72,41 @@ fn the_recommendation_holds_on_other_days() {
     }
 }
 
+/// The study in `docs/performance.md`.
+#[test]
+#[ignore = "takes a minute"]
+fn each_kind_of_pool_holds_on_four_in_five_other_days() {
+    let watermark =
+        "kind = 'watermark', low = 2, high = 6, batch = 2, workers.startup_time = '300ms'";
+    let php = "kind = 'php-fpm', pm = 'dynamic', max_children = 40, min_spare_servers = 2, max_spare_servers = 6";
+    for strategy in [&fixed(6), watermark, php] {
+        let days = Vec::from_iter((100..140).map(|day| replayed(&recorded(BURSTY, day), strategy)));
+        // A target on the makespan has the trace judged as it is.
+        let [alone, resampled] = ["p99<=600ms, makespan<=1h", "p99<=600ms"].map(|targets| {
+            let outcome = |source: &Scenario| {
+                let answer = tuned(source, targets).tuning.unwrap().strategies.remove(0);
+                let text = format!(
+                    "requests = 1\narrivals.kind = 'at-once'\n{}",
+                    answer.toml.as_ref().unwrap()
+                );
+                let pool = Scenario::parse(&text).unwrap().contenders;
+                let meets = |day: &Scenario| {
+                    let mut day = day.clone();
+                    day.contenders.clone_from(&pool);
+                    f64::from(value(&only_row(&day), "latency_p99_s") <= 0.6)
+                };
+                [mean(days[10..].iter().map(meets)), answer.outcome().cost.unwrap()]
+            };
+            let outcomes = Vec::from_iter(days[..10].iter().map(outcome));
+            [0, 1].map(|figure| mean(outcomes.iter().map(|it| it[figure])))
+        });
+        println!(
+            "{strategy}: share and workers {alone:.2?} on the trace alone, {resampled:.2?} on resamples"
+        );
+        assert!(resampled[0] >= 0.8);
+    }
+}
+
 #[test]
 fn bursts_keep_their_height_and_length() {
     // How many requests arrive in the same few seconds as a request does, on average.
@@ -118,6 +153,18 @@ fn regular_traffic_needs_no_more_workers_than_its_trace() {
         assert_eq!(as_it_is.tuning.unwrap().resamples, None);
         assert_eq!(resampled.results[0].settings, as_it_is.results[0].settings, "{target}");
     }
+}
+
+#[test]
+fn resamples_whose_work_alone_is_too_slow_are_not_held_against_a_pool() {
+    // Eight requests in 1,000 take 2 s. In about one resample in seven, more than 1% do.
+    let work =
+        |row: u32| if [40, 170, 300, 455, 520, 610, 790, 930].contains(&row) { 2000 } else { 20 };
+    let rows = (0..1000).map(|row| format!("{},{}\n", 100 * row + row * row % 89, work(row)));
+    let trace = replayed(&format!("arrival_ms,io_ms\n{}", String::from_iter(rows)), &fixed(1));
+    let answer = tuned(&trace, "p99<=1.5s").tuning.unwrap().strategies.remove(0);
+    let share = answer.outcome().resamples_met.unwrap();
+    assert!(answer.outcome().meets && (0.8..0.95).contains(&share), "{answer:?}");
 }
 
 #[test]
