@@ -190,7 +190,7 @@ fn figures(tuning: &Tuning) -> Table {
             false => reasons.join(" and "),
         };
         let name = display_name(&it.strategy);
-        table = table.note(&format!("The {word} settings of `{name}` {reasons}."));
+        table = table.note(format!("The {word} settings of `{name}` {reasons}."));
     }
     table.finish()
 }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::judge::Judge;
 use super::keys::{Variant, stated};
+use super::resamples::LEAST_RESAMPLES;
 use super::search::Search;
 use super::{CONFIRMATIONS, headroom, nearest, obstacle};
 
@@ -15,6 +16,8 @@ use super::{CONFIRMATIONS, headroom, nearest, obstacle};
 const LATEST_WINNERS: usize = 4;
 /// A setting that is not tuned is mentioned if going without it saves this part of the cost.
 const WORTH_MENTIONING: f64 = 0.1;
+/// That cost need not be the very least, so its search has this many times fewer replications.
+const FEWER_FOR_ALTERNATIVES: u32 = 8;
 
 /// The settings found for one strategy: the cheapest that meet the goal, or else the nearest.
 pub(super) struct Found {
@@ -167,6 +170,13 @@ fn alternatives(judge: Judge<'_>, found: &Found, kept: &[String]) -> Vec<Alterna
     let Some(tuned) = &found.standing else { return Vec::new() };
     let mut untuned = Untuned::of(&found.contender);
     untuned.retain(|it| !kept.iter().any(|key| key == it.key));
+    let shortened = |scenario: &Scenario| {
+        let (mut scenario, all) = (scenario.clone(), scenario.replications);
+        scenario.replications = (all / FEWER_FOR_ALTERNATIVES).max(LEAST_RESAMPLES).min(all);
+        scenario
+    };
+    let (scenario, resampled) = (shortened(judge.scenario), judge.resampled.map(shortened));
+    let judge = Judge { scenario: &scenario, resampled: resampled.as_ref(), ..judge };
     // A set is a bit for each of `untuned`, so its parts come before it.
     let mut costs = vec![(0, tuned.cost.filter(|_| tuned.meets).unwrap_or(f64::INFINITY))];
     let mut alternative = |set: usize| {
