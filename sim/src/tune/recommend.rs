@@ -184,7 +184,7 @@ fn alternatives(judge: Judge<'_>, found: &Found, kept: &[String]) -> Vec<Alterna
         let mut contender = found.contender.clone();
         members().for_each(|(_, it)| it.switch_off(&mut contender));
         let space = Space::of(judge.scenario, &contender, kept).ok()?;
-        let (_, winner, standing) = cheapest(judge, &mut [Search::new(judge, &space).coarse()])?;
+        let (_, winner, standing) = cheapest(judge, &mut [Search::new(judge, &space)])?;
         let cost = standing.cost?;
         let mut parts = costs.iter().filter(|(part, _)| part & set == *part);
         parts.all(|(_, other)| cost < (1.0 - WORTH_MENTIONING) * other).then_some(())?;

@@ -36,8 +36,6 @@ pub(super) struct Search<'a> {
     space: &'a Space<'a>,
     /// Whether there is one setting, and more of it costs more.
     bisects: bool,
-    /// The walk ends with the first steps below this part of each setting.
-    finest: f64,
     rounds: Vec<u32>,
     /// `None` for a setting that is not valid or is ruled out on paper.
     probes: BTreeMap<Point, Option<Probe>>,
@@ -68,7 +66,6 @@ impl<'a> Search<'a> {
             judge,
             space,
             bisects,
-            finest: 0.01,
             rounds: judge.rounds(),
             probes,
             best,
@@ -76,11 +73,6 @@ impl<'a> Search<'a> {
             required,
             size,
         }
-    }
-
-    /// The same without its smallest steps, for a cost that need not be the very least.
-    pub fn coarse(self) -> Self {
-        Self { finest: 0.2, ..self }
     }
 
     /// The cheapest setting found that meets the goal. `None` once tuning is interrupted.
@@ -102,7 +94,7 @@ impl<'a> Search<'a> {
         loop {
             self.walk(part);
             let largest = self.leads(part).into_iter().flatten().max().unwrap_or(0);
-            let is_fine = !self.bisects && part < self.finest;
+            let is_fine = !self.bisects && part < 0.01;
             if is_fine || f64::from(largest) * part < 2.0 {
                 break;
             }
