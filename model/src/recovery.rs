@@ -144,23 +144,23 @@ fn estimate(
     let total = |work: &[Nanos]| work.iter().map(|&it| it as f64).sum::<f64>();
     let waited = |rows: Range<usize>| total(&timings.latencies[rows.clone()]) - total(&work[rows]);
     let all_waits = waited(timings.first..work.len());
-    evidence.has_rough_waits = evidence.resolution_s.is_some()
-        && pool.is_some_and(|pool| pool.contenders[0].is_random())
-        && all_waits > MATTERS * total(&work[timings.first..]);
+    evidence.has_rough_waits =
+        evidence.resolution_s.is_some() && all_waits > MATTERS * total(&work[timings.first..]);
     // There, the stated pool would take off waits that nobody had.
     if !impossible.is_empty() {
         let (size, more) = smallest();
+        // Coarse stamps allow too small a pool, which would take off more still.
+        impossible.retain(|rows| total(&more[rows.clone()]) > total(&work[rows.clone()]));
         let matters = impossible.iter().cloned().map(waited).sum::<f64>() >= MATTERS * all_waits;
-        evidence.least_workers = matters.then_some(size);
+        evidence.least_workers = (matters && !impossible.is_empty()).then_some(size);
         impossible.drain(..).for_each(|rows| work[rows.clone()].copy_from_slice(&more[rows]));
     }
     let left = slowdown(work);
     evidence.slowdown = if_clear(left);
-    // Coarse stamps allow too small a pool.
     let can_tell = evidence.least_workers.is_none() && evidence.resolution_s.is_none();
     if let Some(left) = left.filter(|left| can_tell && (pool.is_some() || left.is_clear)) {
         let (size, less) = smallest();
-        // So does work that hardly varies, which then seems to shrink in busy periods.
+        // Work that hardly varies allows too small a pool too, and then seems to shrink in busy periods.
         let is_steadier = |its: Slowdown| !its.is_clear && its.ratio.ln().abs() < left.ratio.ln();
         let fits =
             explains_better(timings, &less, work) && slowdown(&less).is_some_and(is_steadier);

@@ -86,7 +86,7 @@ impl<'a> Replayer<'a> {
     }
 
     /// Whether no more requests end before they start than a few hiccups of the host explain.
-    pub fn is_possible(&self, waits: &[(u32, f32)]) -> bool {
+    fn is_possible(&self, waits: &[(u32, f32)]) -> bool {
         const MOST_SHARE: f64 = 0.005;
         let timings = self.timings;
         let waited = waits.iter().filter(|&&(row, _)| row as usize >= timings.first);

@@ -1,6 +1,7 @@
 //! A log is cut from a running server, whose pool has already grown for the load at its start.
 
 use crate::strategy::{Policy, SpareRules};
+use crate::time::whole;
 use crate::trial::Trial;
 
 impl SpareRules {
@@ -18,12 +19,17 @@ impl SpareRules {
 }
 
 impl Policy {
-    /// Only the pools that grow on a tick differ: the others catch up at once.
-    pub(super) fn grown_for(&self, busy: u32) -> Self {
-        match self {
-            Self::FpmDynamic(rules) => Self::FpmDynamic(rules.grown_for(busy)),
-            Self::Prefork(rules) => Self::Prefork(rules.grown_for(busy)),
-            other => other.clone(),
+    /// The same, grown for `busy` requests, and with its first tick at `phase` of the period unless
+    /// that is stated. Only the pools that grow on a tick differ: the others catch up at once.
+    pub(super) fn begun_at(&self, phase: f64, busy: u32) -> Self {
+        let begun = |mut rules: SpareRules| {
+            rules.ticks.first.get_or_insert(whole(phase * rules.ticks.period as f64));
+            rules.grown_for(busy)
+        };
+        match *self {
+            Self::FpmDynamic(rules) => Self::FpmDynamic(begun(rules)),
+            Self::Prefork(rules) => Self::Prefork(begun(rules)),
+            _ => self.clone(),
         }
     }
 }

@@ -4,20 +4,21 @@
 //! stretch of queueing a replay counts by how likely it makes the work: the right one leaves each
 //! route with the work that it has at other times.
 
+use std::f64::consts::GOLDEN_RATIO;
 use std::ops::Range;
 
-use super::Estimate;
 use super::density::Density;
 use super::replay::{Replayer, Waits};
+use super::{Estimate, Timings};
 use crate::scenario::Contender;
 use crate::time::{Nanos, SECOND};
 
 /// The fewest and the most replays,
-const REPLAYS: (usize, usize) = (8, 128);
+const REPLAYS: (usize, usize) = (32, 128);
 /// which have about this many requests between them,
 const REQUESTS: usize = 40_000_000;
-/// and stop once they hold this many waits, of 8 bytes each.
-const MOST_WAITS: usize = 24_000_000;
+/// and stop once they hold this many waits, of 8 bytes each, or this many for each request.
+const MOST_WAITS: (usize, usize) = (24_000_000, 8);
 /// A stretch ends once nobody has waited for this long,
 const PAUSE: Nanos = SECOND;
 /// or once a tick may have drifted by a few hundredths of its period.
@@ -40,8 +41,12 @@ pub(super) fn estimate(replayer: &Replayer<'_>, in_progress: u32) -> Estimate {
         _ => (in_progress as usize * replay / count) as u32,
     };
     let (mut replays, mut held) = (Vec::new(), 0);
-    while replays.len() < count && held < MOST_WAITS {
-        let policy = stated.policy.grown_for(busy_in(replays.len()));
+    while replays.len() < count && held < MOST_WAITS.0.max(MOST_WAITS.1 * rows) {
+        let policy = {
+            // Steps of the golden ratio spread any number of replays evenly over the period.
+            let phase = (replays.len() as f64 * GOLDEN_RATIO).fract();
+            stated.policy.begun_at(phase, busy_in(replays.len()))
+        };
         let waits = replayer.waits(&Contender { policy, ..stated.clone() }, replays.len() as u32);
         held += waits.len();
         replays.push(waits);
@@ -62,7 +67,7 @@ pub(super) fn estimate(replayer: &Replayer<'_>, in_progress: u32) -> Estimate {
         for rows in &stretches {
             let parts = Vec::from_iter(replays.iter().map(|waits| within(waits, rows)));
             let best = weigh(replayer, &density, &parts, rows.clone(), &mut estimate.work);
-            estimate.impossible.extend((!replayer.is_possible(parts[best])).then(|| rows.clone()));
+            estimate.impossible.extend(is_far_off(timings, parts[best]).then(|| rows.clone()));
             if rows == &stretches[0] {
                 estimate.busy_at_start = busy_in(best);
             }
@@ -105,6 +110,18 @@ fn weigh(
         }
     }
     best
+}
+
+/// Whether requests end so long before they would start that the pool must have been another. The
+/// likeliest replay is often a worker short for a moment, which the quickest requests show.
+fn is_far_off(timings: &Timings, waits: &[(u32, f32)]) -> bool {
+    const LEAST_REQUESTS: usize = 3;
+    /// Of the work.
+    const LEAST_SHARE: f64 = 0.02;
+    let work = |&(row, wait): &(u32, f32)| timings.latencies[row as usize] as f64 - f64::from(wait);
+    let early = waits.iter().filter(|&&(row, wait)| timings.contradicts(row as usize, wait));
+    early.clone().count() >= LEAST_REQUESTS
+        && -early.map(work).sum::<f64>() > LEAST_SHARE * waits.iter().map(work).sum::<f64>()
 }
 
 /// The ranges of rows in which some replay has a queue. `longest` is each row's longest wait.

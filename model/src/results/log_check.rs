@@ -34,7 +34,7 @@ pub struct LogEvidence {
     pub durations_cover: Coverage,
     /// The step of its stamps or durations, if that is too coarse to order the requests.
     pub resolution_s: Option<f64>,
-    /// Whether that step hides when a pool grew, and so how long its requests waited.
+    /// Whether much of the durations was waiting, which that step makes uncertain.
     pub has_rough_waits: bool,
     /// The smallest fixed pool that can have served it, if the stated pool cannot have.
     pub least_workers: Option<u32>,

@@ -53,7 +53,7 @@ impl Words<'_> {
                 }
                 doubts.extend(faults);
                 match self.evidence.has_rough_waits {
-                    true => doubts.insert(0, self.unknown_waits(name)),
+                    true => doubts.insert(0, self.unknown_waits()),
                     false => remarks.extend(self.rounding().filter(|_| !omits_wait)),
                 }
             }
@@ -199,12 +199,11 @@ impl Words<'_> {
         ))
     }
 
-    fn unknown_waits(&self, name: &str) -> String {
+    fn unknown_waits(&self) -> String {
         let step = format_seconds(self.evidence.resolution_s.unwrap_or(0.0));
         format!(
-            "These figures can be off by half: the {}'s times are rounded to {step}, which hides when {name} \
-             grew, and so how much of each duration was a wait. Record times in milliseconds, as nginx's \
-             `$msec` does.",
+            "These figures can be off by half or more: the {}'s times are rounded to {step}, which hides how \
+             much of each duration was a wait. Record times in milliseconds, as nginx's `$msec` does.",
             self.source
         )
     }

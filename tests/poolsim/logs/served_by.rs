@@ -113,6 +113,23 @@ fn run_and_tune_open_with_a_model_that_does_not_match_the_log() {
 }
 
 #[test]
+fn stamps_in_whole_seconds_put_the_recovered_work_in_doubt() {
+    let coarse = LOG.replace("$msec", "$time_iso8601");
+    let folder = folder(&format!("{coarse}, served_by = 'current'"), 2);
+    let line = |[at, _, took]: [u64; 3]| {
+        let (minute, second) = ((at + took) / 60_000, (at + took) / 1000 % 60);
+        format!(
+            "2026-01-01T00:{minute:02}:{second:02}+00:00 /a {}.{:03}\n",
+            took / 1000,
+            took % 1000
+        )
+    };
+    folder.write("a.log", &String::from_iter(served().into_iter().map(line)));
+    let first = &finding(&results(&folder, "run s.toml"))[0];
+    assert!(first.contains("rounded to 1.00 s"), "{first}");
+}
+
+#[test]
 fn a_pool_that_was_full_in_its_own_log_is_not_called_fine() {
     let own = "kind = 'log', file = 'own.log', server = 'apache', log_format = '%{msec}t %{ms}T'";
     let folder = Folder::with("");
