@@ -40,6 +40,8 @@ pub(crate) struct Timings {
     /// The step of the stamps or the latencies, if they are coarse, and else 0.
     pub tick: Nanos,
     pub coverage: Coverage,
+    /// Whether the work comes from elsewhere, so that the latencies only check the model.
+    pub is_work_known: bool,
 }
 
 /// Why a request's logged end is not the end of its work.
@@ -84,28 +86,26 @@ struct Estimate {
     busy_at_start: u32,
 }
 
-/// The rows of `trace` from `timings.first` on, with what was logged of them. Unless the trace has
-/// its own `io`, that becomes each latency less its `cpu` and its wait in the one strategy of `pool`.
+/// The rows of `trace` from `timings.first` on, with what was logged of them. Unless the work is
+/// known, `io` becomes each latency less its `cpu` and its wait in the one strategy of `pool`.
 pub(crate) fn recover(trace: Trace, timings: Timings, pool: Option<&Scenario>) -> Trace {
+    if timings.is_work_known && pool.is_none() {
+        return trace.skip(timings.first);
+    }
     let mut evidence = LogEvidence {
+        is_work_stated: timings.is_work_known,
         durations_cover: timings.coverage,
         resolution_s: (timings.tick > JITTER).then(|| seconds(timings.tick)),
         ..Default::default()
     };
     let trace = Arc::new(trace);
-    let estimate = trace.io.is_none().then(|| estimate(&trace, &timings, pool, &mut evidence));
+    let estimate =
+        (!timings.is_work_known).then(|| estimate(&trace, &timings, pool, &mut evidence));
     let (mut trace, mut busy_at_start) = (Arc::unwrap_or_clone(trace), 0);
     if let Some(Estimate { mut work, busy_at_start: at_first_row, .. }) = estimate {
         busy_at_start = match timings.first {
             0 => at_first_row,
-            first => {
-                let (now, end) = (trace.arrivals[first], |row: usize| {
-                    trace.arrivals[row] + timings.latencies[row]
-                });
-                (0..first)
-                    .filter(|&row| (end(row).saturating_sub(work[row])..end(row)).contains(&now))
-                    .count() as u32
-            }
+            _ => in_service_at_first(&trace.arrivals, &timings, &work),
         };
         let computed = work.iter_mut().zip(trace.cpu.iter().flatten());
         computed.for_each(|(work, &cpu)| *work = work.saturating_sub(cpu));
@@ -168,6 +168,15 @@ fn estimate(
     }
     make_up_for_refusals(timings, work);
     estimate
+}
+
+/// The earlier requests that are on a worker when row `timings.first` arrives.
+fn in_service_at_first(arrivals: &[Nanos], timings: &Timings, work: &[Nanos]) -> u32 {
+    let is_in_service = |&row: &usize| {
+        let end = arrivals[row] + timings.latencies[row];
+        (end.saturating_sub(work[row])..end).contains(&arrivals[timings.first])
+    };
+    (0..timings.first).filter(is_in_service).count() as u32
 }
 
 /// The most requests in progress in the log's first second. That begins with its first end: a log

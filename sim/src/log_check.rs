@@ -67,6 +67,7 @@ fn check(
     };
     let check = LogCheck {
         served_by: Some(pool.name.clone()),
+        settings: pool.settings.clone(),
         logged,
         simulated,
         evidence,

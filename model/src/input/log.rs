@@ -126,7 +126,7 @@ impl Log {
             (Server::Apache, Coverage::Work) => connections::of(&entries),
             _ => Connections::Closed,
         };
-        let timings = (self.has_durations && !ignores_durations).then(|| Timings {
+        let timings = self.has_durations.then(|| Timings {
             latencies: entries.iter().map(Entry::work).collect(),
             routes: entries.iter().map(|entry| entry.route).collect(),
             unanswered: (0..)
@@ -136,9 +136,11 @@ impl Log {
             first: rows.start,
             tick: if self.meaning.has_coarse_durations() { SECOND } else { tick.unwrap_or(0) },
             coverage: self.coverage,
+            is_work_known: ignores_durations,
         });
         drop(entries);
-        let durations = timings.as_ref().map(|it| &it.latencies[rows.clone()]);
+        let durations =
+            timings.as_ref().filter(|_| !ignores_durations).map(|it| &it.latencies[rows.clone()]);
         let notes = notes::on(&self, &arrivals[rows.clone()], durations, tick);
         let trace = Trace { arrivals, connections: Some(connections), notes, ..Trace::default() };
         let mut trace = match timings {

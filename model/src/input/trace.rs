@@ -169,6 +169,7 @@ impl TraceRows {
                 },
                 first: window.rows(&times.values)?.start,
                 tick: if times.are_coarse { SECOND } else { 0 },
+                is_work_known: io.is_some(),
                 ..Timings::default()
             }),
         };

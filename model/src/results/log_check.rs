@@ -1,6 +1,7 @@
 //! The model beside the log that its work was taken from. `docs/logs.md` is the reference.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 /// The latency of a set of requests, in seconds.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -16,6 +17,8 @@ pub struct Latencies {
 pub struct LogCheck {
     /// The strategy that served the log. Without one, the work includes any wait for a worker.
     pub served_by: Option<String>,
+    /// Its keys, `kind` included. A row of the same name may have others.
+    pub settings: Map<String, Value>,
     /// The log's own figures, if it names that.
     pub logged: Option<Latencies>,
     /// Those of `served_by`, under the load as it was recorded.
@@ -30,6 +33,8 @@ pub struct LogCheck {
 /// What a log shows of the pool that served it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct LogEvidence {
+    /// Whether the work comes from elsewhere, so that the log only checks the model.
+    pub is_work_stated: bool,
     /// What the logged durations cover.
     pub durations_cover: Coverage,
     /// The step of its stamps or durations, if that is too coarse to order the requests.

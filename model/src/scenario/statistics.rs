@@ -19,6 +19,8 @@ const UNSTATED_REPLICATIONS: (f64, f64) = (10.0, 5_000.0);
 const RARE_EVENTS: f64 = 200.0;
 /// Replications are added for that until a strategy has this many requests.
 const MOST_REQUESTS_FOR_RARE_EVENTS: f64 = 10e6;
+/// The most replications of a trace for the moments of a server's tick, and their requests.
+const FOR_TICKS: (f64, f64) = (100.0, 200e3);
 
 /// When there have been enough replications.
 #[derive(Debug, Clone)]
@@ -49,7 +51,11 @@ pub(super) fn usual_replications(scenario: &Scenario) -> u32 {
     let (requests, span) = workload.expected_size();
     let cost = requests.max(span * workload.arrivals.changes_per_second());
     let events = workload.bursts().unwrap_or(f64::INFINITY).min(rare_draws(workload));
-    let wanted = (RARE_EVENTS / events).min(MOST_REQUESTS_FOR_RARE_EVENTS / cost).min(most);
+    let mut wanted = (RARE_EVENTS / events).min(MOST_REQUESTS_FOR_RARE_EVENTS / cost).min(most);
+    // A short trace has few bursts, and a few unlucky ticks decide its p99.
+    if workload.trace().is_some() && scenario.contenders.iter().any(|it| it.policy.is_random()) {
+        wanted = wanted.max(FOR_TICKS.0.min(FOR_TICKS.1 / cost));
+    }
     ((wanted / least).round().max(1.0) * least) as u32
 }
 

@@ -18,6 +18,9 @@ const MOST_SPREAD: Nanos = 8;
 /// The requests of one connection are repeated or left out together, up to this many at a time.
 const LONGEST_VISIT: u32 = 64;
 
+/// An arrival, the row that it is a copy of, and which copy that is.
+type RowCopy = (Nanos, u32, u32);
+
 /// `factor` times `count`, rounded up, and at least 1.
 pub(crate) fn scaled_count(count: u64, factor: f64) -> u64 {
     ((count as f64 * factor - 1e-9).ceil() as u64).max(1)
@@ -32,28 +35,38 @@ pub(crate) fn scaled_trace(workload: &Workload, trace: &Trace, factor: f64) -> T
         Some(Connections::Kept(back)) => Some(&back[..rows]),
         _ => None,
     };
+    let visits = kept.map(first_of_visit);
+    let first_of = |row: usize| visits.as_ref().map_or(row, |firsts| firsts[row] as usize);
     let is_even = is_even(times);
-    // Dependencies and connections tie the rows to their order.
-    let is_ordered = kept.is_some() || trace.graph.is_some();
     // Picking every second request would make random traffic more regular than it is.
-    let is_random = !is_even && (factor < 1.0 || !is_ordered);
+    let is_random = !is_even && (factor < 1.0 || trace.graph.is_none());
     let rng = Seed::new(workload.seed, 0).stream(Purpose::Scaling);
     let mut picker = Picker::new(rows, factor, is_random, rng);
-    let mut copies = match kept {
-        Some(back) => copies_by_connection(back, &mut picker),
-        None => (0..rows).map(|_| picker.copies(1)).collect(),
-    };
+    // More load is more clients, each with as many requests on its connection as before.
+    let mut copies = vec![0; rows];
+    (0..rows).for_each(|row| copies[first_of(row)] += 1);
+    for row in 0..rows {
+        copies[row] =
+            if first_of(row) == row { picker.copies(copies[row]) } else { copies[first_of(row)] };
+    }
     let graph = trace.graph.as_ref().and_then(|graph| graph.repeated(&mut copies));
 
     let in_order = |arrivals: Vec<Nanos>| {
-        let each = copies.iter().zip(0..).flat_map(|(&count, row)| (0..count).map(move |_| row));
-        (arrivals, each.collect())
+        let each = copies
+            .iter()
+            .zip(0..)
+            .flat_map(|(&count, row)| (0..count).map(move |copy| (row, copy)));
+        arrivals.into_iter().zip(each).map(|(arrival, (row, copy))| (arrival, row, copy)).collect()
     };
-    let (arrivals, sources) = match (is_even, is_ordered) {
-        (true, _) => in_order(even_times(times, copies.iter().map(|&it| it as usize).sum())),
-        (false, true) => in_order(spread(times, &copies)),
-        (false, false) => superposed(workload, times, &copies),
+    let requests: Vec<RowCopy> = match is_even {
+        true => in_order(even_times(times, copies.iter().map(|&it| it as usize).sum())),
+        // Dependencies tie the rows to their order.
+        false if trace.graph.is_some() => in_order(spread(times, &copies)),
+        false => superposed(workload, times, &copies, first_of),
     };
+    let links = kept.map(|back| Connections::Kept(relinked(back, &copies, &requests)));
+    let (arrivals, sources): (_, Vec<u32>) =
+        requests.into_iter().map(|(arrival, row, _)| (arrival, row)).unzip();
     Trace {
         arrivals,
         cpu: select(&trace.cpu, &sources),
@@ -63,10 +76,7 @@ pub(crate) fn scaled_trace(workload: &Workload, trace: &Trace, factor: f64) -> T
         class: select(&trace.class, &sources),
         ids: trace.ids.clone().map(|ids| ids.select(sources)),
         graph,
-        connections: match kept {
-            Some(back) => Some(Connections::Kept(relinked(back, &copies))),
-            None => trace.connections.clone(),
-        },
+        connections: links.or_else(|| trace.connections.clone()),
         notes: trace.notes.clone(),
     }
 }
@@ -118,32 +128,30 @@ impl Picker {
     }
 }
 
-/// More load is more clients, each with as many requests on its connection as before.
-fn copies_by_connection(back: &[u32], picker: &mut Picker) -> Vec<u32> {
-    let (mut visit_of, mut sizes) = (Vec::<u32>::with_capacity(back.len()), Vec::<u32>::new());
-    for (row, &back) in back.iter().enumerate() {
-        let earlier = (back > 0).then(|| visit_of[row - back as usize]);
-        let visit = earlier.filter(|&it| sizes[it as usize] < LONGEST_VISIT).unwrap_or_else(|| {
-            sizes.push(0);
-            sizes.len() as u32 - 1
-        });
-        sizes[visit as usize] += 1;
-        visit_of.push(visit);
+/// For each row, the first of the requests on its connection that stay together.
+fn first_of_visit(back: &[u32]) -> Vec<u32> {
+    let (mut firsts, mut sizes) = (Vec::<u32>::with_capacity(back.len()), vec![0; back.len()]);
+    for (row, &back) in (0..).zip(back) {
+        let earlier = (back > 0).then(|| firsts[(row - back) as usize]);
+        let first = earlier.filter(|&it| sizes[it as usize] < LONGEST_VISIT).unwrap_or(row);
+        sizes[first as usize] += 1;
+        firsts.push(first);
     }
-    let copies = Vec::from_iter(sizes.into_iter().map(|size| picker.copies(size)));
-    visit_of.into_iter().map(|visit| copies[visit as usize]).collect()
+    firsts
 }
 
-/// The n-th copy of a row takes the connection of the n-th copy of the row that it named.
-fn relinked(back: &[u32], copies: &[u32]) -> Vec<u32> {
-    let (mut firsts, mut links) = (Vec::with_capacity(back.len()), Vec::new());
-    for (row, (&back, &count)) in back.iter().zip(copies).enumerate() {
-        firsts.push(links.len() as u32);
-        let earlier = row - back as usize;
-        let distance = firsts[row] - firsts[earlier];
-        links.extend((0..count).map(|copy| if copy < copies[earlier] { distance } else { 0 }));
-    }
-    links
+/// The n-th copy of a row takes the connection of the n-th copy of the row that it named, if that
+/// is among the earlier `requests`.
+fn relinked(back: &[u32], copies: &[u32], requests: &[RowCopy]) -> Vec<u32> {
+    let starts = copies.iter().scan(0, |next, &count| Some(std::mem::replace(next, *next + count)));
+    let (starts, mut places) = (Vec::from_iter(starts), vec![None; requests.len()]);
+    let link = |(place, &(_, row, copy)): (u32, &RowCopy)| {
+        let earlier = (row - back[row as usize]) as usize;
+        let named = (copy < copies[earlier]).then(|| places[(starts[earlier] + copy) as usize]);
+        places[(starts[row as usize] + copy) as usize] = Some(place);
+        named.flatten().map_or(0, |named: u32| place - named)
+    };
+    (0..).zip(requests).map(link).collect()
 }
 
 fn is_even(times: &[Nanos]) -> bool {
@@ -172,23 +180,28 @@ fn spread(times: &[Nanos], copies: &[u32]) -> Vec<Nanos> {
 }
 
 /// Each further copy of a period of steady load is rotated in time against the first. So a row does
-/// not meet its own copies, and random traffic stays as random as it was. Returns the arrivals,
-/// and the row of each.
-fn superposed(workload: &Workload, times: &[Nanos], copies: &[u32]) -> (Vec<Nanos>, Vec<u32>) {
-    let mut all = (Vec::new(), Vec::new());
-    for rows in steady(workload, times, 0..times.len()) {
-        let (start, length) = (times[rows.start], times[rows.end - 1] - times[rows.start]);
-        let of_row = |row: usize| {
-            (0..copies[row]).map(move |copy| {
-                let turn = ((f64::from(copy) * GOLDEN_RATIO).fract() * length as f64) as Nanos;
-                (start + (times[row] - start + turn) % (length + 1), row as u32)
-            })
-        };
-        let mut requests = Vec::from_iter(rows.flat_map(of_row));
-        requests.sort_unstable();
-        all.extend(requests);
-    }
-    all
+/// not meet its own copies, and random traffic stays as random as it was. A row moves as far as
+/// the one that `first_of` gives for it.
+fn superposed(
+    workload: &Workload,
+    times: &[Nanos],
+    copies: &[u32],
+    first_of: impl Fn(usize) -> usize,
+) -> Vec<RowCopy> {
+    let periods = Vec::from_iter(steady(workload, times, 0..times.len()));
+    let of_row = |row: usize| {
+        let first = first_of(row);
+        let period = &periods[periods.partition_point(|it| it.end <= first)];
+        let (start, length) = (times[period.start], times[period.end - 1] - times[period.start]);
+        (0..copies[row]).map(move |copy| {
+            let turn = ((f64::from(copy) * GOLDEN_RATIO).fract() * length as f64) as Nanos;
+            let begins = start + (times[first] - start + turn) % (length + 1);
+            (begins + times[row] - times[first], row as u32, copy)
+        })
+    };
+    let mut requests = Vec::from_iter((0..times.len()).flat_map(of_row));
+    requests.sort_unstable();
+    requests
 }
 
 fn select<T: Copy>(column: &Option<Vec<T>>, rows: &[u32]) -> Option<Vec<T>> {

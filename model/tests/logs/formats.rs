@@ -165,7 +165,7 @@ fn the_manuals_formats_are_understood() {
     let page = include_str!("../../../docs/logs.md");
     let blocks = page.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next());
     let lines = [
-        r#"::1 [14/Nov/2023:22:13:20 +0000] "GET /" 200 0.250"#,
+        r#"::1 1700000000.500 "GET /" 200 0.260 0.250"#,
         r#"{"time":1700000000.500,"request":"GET /","took":0.250}"#,
     ];
     assert_eq!(blocks.clone().count(), lines.len());

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 use poolsim_model::Results;
-use poolsim_model::results::Backend;
+use poolsim_model::results::{Backend, LogCheck};
 use poolsim_model::sweep::{Grid, Outline, spelling};
 use serde_json::Value;
 
@@ -56,15 +56,36 @@ fn of_run(results: &Results) -> Recipe {
         flags += " --calibration calibration.json";
     }
     // The requests' work depends on the pool that served them, even if that was not run.
-    let served_by = results.scenario["arrivals"]["served_by"].as_str();
+    let scenario = &with_recorded_pool(results);
+    let served_by = scenario["arrivals"]["served_by"].as_str();
     if !names.is_empty() && served_by.is_some_and(|name| !names.contains(name)) {
         flags.extend(names.iter().map(|name| flag("only", name)));
     }
     let command = format!("poolsim {verb} scenario.toml{flags}");
-    let toml = toml(&results.scenario, |name| {
-        names.is_empty() || names.contains(name) || Some(name) == served_by
-    });
+    let toml =
+        toml(scenario, |name| names.is_empty() || names.contains(name) || Some(name) == served_by);
     Recipe { lead, file: "scenario.toml".to_owned(), command: Some(command), toml }
+}
+
+/// The scenario, with a strategy of its own for the pool that served its log if an override has
+/// changed that one.
+fn with_recorded_pool(results: &Results) -> Value {
+    let mut scenario = results.scenario.clone();
+    if let Some(LogCheck { served_by: Some(name), settings, .. }) = &results.log_check
+        && let Some(Value::Array(strategies)) = scenario.get_mut("strategy")
+    {
+        let table = |name: &str| {
+            Value::from_iter([("name".to_owned(), name.into())].into_iter().chain(settings.clone()))
+        };
+        if !strategies.contains(&table(name)) {
+            let name = format!("{name}-recorded");
+            strategies.push(table(&name));
+            if let Some(Value::Object(arrivals)) = scenario.get_mut("arrivals") {
+                arrivals.insert("served_by".to_owned(), name.into());
+            }
+        }
+    }
+    scenario
 }
 
 fn sweep_flags(sweep: &Outline, is_real: bool) -> String {

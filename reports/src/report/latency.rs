@@ -111,7 +111,9 @@ pub fn margin(metrics: &Metrics, metric: &str) -> Option<String> {
     let margin = (estimate.ci_high? - estimate.value?).max(estimate.value? - estimate.ci_low?);
     // Replications that agree can still differ by the rounding of their sums.
     let margin = if margin > 1e-9 * estimate.value?.abs() { margin } else { 0.0 };
-    Some(format!("±{}", Quantity::of(metric).format(margin)))
+    // A figure that is never negative cannot reach as far down.
+    let sign = if estimate.ci_low? >= 0.0 && margin > estimate.value? { '+' } else { '±' };
+    Some(format!("{sign}{}", Quantity::of(metric).format(margin)))
 }
 
 impl Line<'_> {

@@ -127,6 +127,7 @@ impl Words<'_> {
                 "limits under [machine] or [workers] that the server did not have, or whose delays the logged durations already hold",
             ),
             (gap < 0.0, "something else that held requests up, such as the CPUs or a database"),
+            (evidence.is_work_stated, "other work than the scenario states"),
             (true, "pool settings other than those that were in force"),
             (evidence.resolution_s.is_some(), "times that are rounded in the log"),
         ];

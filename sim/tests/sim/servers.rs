@@ -185,7 +185,7 @@ fn the_first_tick_is_drawn_for_each_replication_unless_it_is_given() {
         Vec::from_iter(starts.into_iter().skip(1).step_by(2))
     };
     let drawn = ticks("");
-    assert_eq!(BTreeSet::from_iter(drawn.iter().map(|ms| ms.to_bits())).len(), 10);
+    assert_eq!(BTreeSet::from_iter(drawn.iter().map(|ms| ms.to_bits())).len(), 100);
     assert!(drawn.iter().all(|&ms| ms > 0.0 && ms <= 1001.0));
     assert_eq!(ticks(", first_tick = '250ms'"), [250.0]);
 }

@@ -91,6 +91,29 @@ fn changing_the_pool_or_the_load_does_not_change_what_was_recorded() {
 }
 
 #[test]
+fn stated_work_is_checked_against_the_log_too() {
+    let folder = folder(&format!("{LOG}, served_by = 'current', durations = 'ignore'"), 2);
+    let results = results(&folder, "run s.toml --set work.io=10ms");
+    assert_eq!(results.results[1].value("latency_max_s"), Some(0.01));
+    assert_mean(results.results[0].logged.map(|logged| logged.latency_mean_s), LATENCY);
+    assert!(finding(&results)[0].contains("does not match"));
+}
+
+#[test]
+fn the_scenario_on_the_page_keeps_the_pool_that_was_recorded() {
+    let folder = folder(&format!("{LOG}, served_by = 'current'"), 2);
+    let changed = results(&folder, "run s.toml --set strategy.current.size=50");
+    let page = poolsim_reports::page(&changed, &[]);
+    assert!(page.contains("run scenario.toml --only current --only large"));
+    let (_, rest) = page.split_once("<pre id=\"scenario.toml\"").unwrap();
+    let text = &rest[rest.find('>').unwrap() + 1..rest.find("</pre>").unwrap()];
+    folder.write("again.toml", &text.replace("&#34;", "\""));
+    assert!(
+        results(&folder, "run again.toml --only current --only large").results == changed.results
+    );
+}
+
+#[test]
 fn without_a_pool_the_work_is_an_upper_bound_and_the_finding_says_so() {
     let results = results(&folder(LOG, 2), "run s.toml");
     assert_mean(results.results[1].value("latency_mean_s"), LATENCY);

@@ -183,9 +183,10 @@ impl<'a> Survey<'a> {
         let mut read = error.map(|error| choices(&error)).unwrap_or_default();
         if place.ends_with("/precision_of")
             || place.ends_with("/log_format")
+            || place.ends_with("/served_by")
             || read.contains("true")
         {
-            // The choices of those two are open, and flags have a type of their own.
+            // The choices of those three are open, and flags have a type of their own.
             return;
         }
         if (place.ends_with("/kind") && !place.contains("/workers")) || place.ends_with("/dist") {

@@ -44,8 +44,9 @@ pub(super) fn remove(
             Content::Download => true,
             Content::Asset if !is_generated => true,
             // A health check that passes through the pool is logged as 0 only some of the time.
+            // Without paths, all routes count as one, and those checks would keep the files in.
             _ => {
-                entry.work() == 0 && instant > 0 && (entry.route == NO_PATH || 4 * quick < instant)
+                entry.work() == 0 && (if entry.route == NO_PATH { 1 } else { 4 }) * quick < instant
             }
         }
     };

@@ -54,8 +54,16 @@ fn a_scaled_poisson_trace_queues_as_the_formula_says() {
     let csv = recorded(load, 0);
     for (factor, size) in [(0.5, 6), (1.5, 15), (4.0, 38)] {
         let exact = erlang_c(size, 8.0 * factor);
-        let scaled = only_row(&replayed(&csv, &fixed(size)).with_load(factor));
-        assert_near(value(&scaled, "queued_share"), exact, 0.1);
+        let mut scenario = replayed(&csv, &fixed(size));
+        let alone = scenario.with_load(factor);
+        // As in Apache's own log, where every second request reuses a connection.
+        let trace = Trace::clone(scenario.workload.trace().unwrap());
+        let back = (0..trace.arrivals.len()).map(|row| if row % 200 < 100 { 0 } else { 100 });
+        let connections = Some(Connections::Kept(back.collect()));
+        scenario.workload.arrivals = Arrivals::Trace(Arc::new(Trace { connections, ..trace }));
+        for scaled in [alone, scenario.with_load(factor)] {
+            assert_near(value(&only_row(&scaled), "queued_share"), exact, 0.1);
+        }
     }
 }
 
