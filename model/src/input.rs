@@ -38,5 +38,5 @@ pub use roles::TRACE_ROLES;
 pub use samples::read_samples;
 pub use stamp::DateOrder;
 pub(crate) use trace::TraceRows;
-pub use trace::{Connections, Trace, TraceOptions};
+pub use trace::{Connections, LatencyUse, Trace, TraceOptions};
 pub use window::Window;

@@ -5,6 +5,7 @@
 
 mod density;
 mod replay;
+mod slow_clients;
 mod slowdown;
 mod start;
 mod weighting;
@@ -47,7 +48,7 @@ pub(crate) struct Timings {
 /// Why a request's logged end is not the end of its work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Unanswered {
-    /// The client or the proxy gave up.
+    /// The client or the proxy gave up, or the client was slow to take the answer.
     Abandoned,
     /// The pool turned it away.
     Refused,
@@ -88,7 +89,7 @@ struct Estimate {
 
 /// The rows of `trace` from `timings.first` on, with what was logged of them. Unless the work is
 /// known, `io` becomes each latency less its `cpu` and its wait in the one strategy of `pool`.
-pub(crate) fn recover(trace: Trace, timings: Timings, pool: Option<&Scenario>) -> Trace {
+pub(crate) fn recover(mut trace: Trace, mut timings: Timings, pool: Option<&Scenario>) -> Trace {
     if timings.is_work_known && pool.is_none() {
         return trace.skip(timings.first);
     }
@@ -98,10 +99,20 @@ pub(crate) fn recover(trace: Trace, timings: Timings, pool: Option<&Scenario>) -
         resolution_s: (timings.tick > JITTER).then(|| seconds(timings.tick)),
         ..Default::default()
     };
-    let trace = Arc::new(trace);
+    let shared = Arc::new(trace);
+    // A pool that grows replaces such a request's worker in the replay, and so still fits.
+    if let Some(pool) = pool.filter(|pool| !pool.contenders[0].is_random())
+        && timings.coverage == Coverage::Client
+        && !timings.is_work_known
+        && let Some(cut) = slow_clients::cut_short(&shared, &timings, pool)
+    {
+        evidence.slow_clients = cut.unanswered.len() - timings.unanswered.len();
+        timings = cut;
+    }
     let estimate =
-        (!timings.is_work_known).then(|| estimate(&trace, &timings, pool, &mut evidence));
-    let (mut trace, mut busy_at_start) = (Arc::unwrap_or_clone(trace), 0);
+        (!timings.is_work_known).then(|| estimate(&shared, &timings, pool, &mut evidence));
+    trace = Arc::unwrap_or_clone(shared);
+    let mut busy_at_start = 0;
     if let Some(Estimate { mut work, busy_at_start: at_first_row, .. }) = estimate {
         busy_at_start = match timings.first {
             0 => at_first_row,

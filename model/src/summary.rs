@@ -159,8 +159,10 @@ impl Summary {
         let counts = self.counts();
         let overload = warnings::overload(trial, self);
         let memory = warnings::memory(trial, backend, &counts, &metrics);
-        let limited_by = Delays::main_cause(trial, &self.delays, &counts, &metrics);
-        let is_queueing = overload.is_none() && diagnosis::waits_matter(&metrics);
+        let stages = Vec::from_iter(self.stages.iter().map(StageSummary::row));
+        let waits = diagnosis::waits_matter(trial, &metrics, &stages);
+        let limited_by = Delays::main_cause(trial, &self.delays, &counts, &metrics, waits);
+        let is_queueing = overload.is_none() && waits;
         let duration_needed_s = trial.duration_needed().filter(|_| is_queueing && self.is_valid());
         let class_row = |(class, pooled): (&crate::workload::Class, &Pooled)| ClassRow {
             class: class.name.clone(),
@@ -205,7 +207,7 @@ impl Summary {
                 _ => None,
             },
             bottleneck: stages::bottleneck(&self.stages),
-            stages: self.stages.iter().map(StageSummary::row).collect(),
+            stages,
             job_server: ServerRow::of_all(&self.servers),
             latency_curve: self.all.latency_curve(),
             timeline: self.timeline.clone(),

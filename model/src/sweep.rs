@@ -79,6 +79,7 @@ pub fn assemble(mut empty: Results, mut points: Vec<Point>) -> Results {
     if let Some(outline) = &mut empty.sweep {
         outline.noted = noted;
     }
+    empty.withhold_verdicts();
     empty
 }
 

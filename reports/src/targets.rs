@@ -64,6 +64,8 @@ pub fn doubt(row: &Row) -> (String, &'static str) {
         |unit| format!("{} are too few to tell", format_counted(row.replications.into(), unit));
     if fails(Check::NOT_VALID) {
         ("It takes a valid run to tell".to_owned(), "The warnings say what went wrong.")
+    } else if fails(Check::NOT_SUPPORTED) {
+        ("It takes a model that fits the log to tell".to_owned(), "Correct the scenario first.")
     } else if fails(Check::NOT_SETTLED) {
         ("The run is too short to tell".to_owned(), "Lengthen the run.")
     } else if row.backend == Backend::Real {
@@ -86,6 +88,7 @@ fn reason(row: &Row, check: &Check) -> String {
         return match check.metric.as_str() {
             Check::OVERLOADED => "it is overloaded".to_owned(),
             Check::NOT_VALID => "its run was cut short or disturbed".to_owned(),
+            Check::NOT_SUPPORTED => "the log does not support its figures".to_owned(),
             Check::NOT_SETTLED => {
                 format!("its queue is near full load and needs {shown} to settle")
             }

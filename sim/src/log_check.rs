@@ -25,6 +25,7 @@ pub fn add_log_check(
     calibration: Option<&Calibration>,
 ) {
     results.log_check = check(&mut results.results, scenario, calibration);
+    results.withhold_verdicts();
 }
 
 fn check(
@@ -32,6 +33,9 @@ fn check(
     scenario: &Scenario,
     calibration: Option<&Calibration>,
 ) -> Option<LogCheck> {
+    if scenario.has_guessed_work() {
+        return Some(LogCheck { is_work_guessed: true, ..LogCheck::default() });
+    }
     let evidence = scenario.workload.trace()?.logged.as_ref()?.evidence.clone();
     let Some(recorded) = scenario.as_recorded.as_deref() else {
         return Some(LogCheck { evidence, ..LogCheck::default() });
@@ -74,7 +78,11 @@ fn check(
         ..LogCheck::default()
     };
     let is_within_chance = match logged {
-        Some(logged) if check.disagreement().is_some() && pool.is_random() => {
+        Some(logged)
+            if check.disagreement().is_some()
+                && pool.is_random()
+                && check.evidence.least_workers.is_none() =>
+        {
             is_within_chance(&trial_of(recorded, pool, calibration), logged)
         }
         _ => false,

@@ -65,7 +65,9 @@ impl<'a> Sweep<'a> {
         let id = sweep::hash(&(&empty.tool_version, &grid, fingerprints, &options.calibration));
         let id = targets.map_or(id.clone(), |targets| sweep::hash(&(id, targets)));
         empty.notes.clear();
-        if first.workload.trace().is_some_and(|trace| trace.logged.is_some()) {
+        if first.workload.trace().is_some_and(|trace| trace.logged.is_some())
+            || first.has_guessed_work()
+        {
             // A key may have no value but those that it is varied over.
             let unvaried = source.load(&options.set);
             let unvaried =

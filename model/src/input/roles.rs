@@ -6,7 +6,7 @@ use super::header::{Layout, missing_column};
 use super::names::{is_about, same_name, words};
 use super::table::Table;
 use super::text::quoted;
-use super::{InputError, Quantity, TraceOptions, nearest};
+use super::{InputError, LatencyUse, Quantity, TraceOptions, nearest};
 
 /// What a column of a trace can hold: the keys of a scenario's `columns`.
 pub const TRACE_ROLES: [&str; 9] =
@@ -36,7 +36,13 @@ pub(super) fn assign(
 ) -> Result<Positions, InputError> {
     let roles = TRACE_ROLES.map(|name| Role::new(name, options));
     let headers = &table.layout.headers;
-    let has_latency = options.needs_latency || Role::new("latency", options).is_mapped;
+    let is_there = |name| headers.iter().any(|header| Role::new(name, options).matches(header));
+    let has_latency = Role::new("latency", options).is_mapped
+        || match options.latency {
+            LatencyUse::IfNamed => false,
+            LatencyUse::IfNoWork => is_there("latency") && !is_there("cpu") && !is_there("io"),
+            LatencyUse::Required => true,
+        };
     let wanted = || {
         roles.iter().enumerate().filter(|(_, role)| match role.name {
             "class" => !options.classes.is_empty(),

@@ -27,8 +27,20 @@ pub struct TraceOptions {
     pub classes: Vec<String>,
     /// Needed only when the file cannot settle a date like `01/02/2024`.
     pub date_order: Option<DateOrder>,
-    /// Whether it must have a `latency` column. Otherwise only one that `columns` names is read.
-    pub needs_latency: bool,
+    /// When its `latency` column is read.
+    pub latency: LatencyUse,
+}
+
+/// When a trace's `latency` column is read.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum LatencyUse {
+    /// If [`TraceOptions::columns`] names it.
+    #[default]
+    IfNamed,
+    /// Or if the trace has no `cpu` or `io`, so that nothing else gives the work.
+    IfNoWork,
+    /// It must be there.
+    Required,
 }
 
 /// Requests in order of arrival, and in the file's order at one instant. Never empty.

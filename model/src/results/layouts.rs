@@ -48,6 +48,14 @@ pub struct ServerRow {
     pub busy_shares: Vec<f64>,
 }
 
+impl StageRow {
+    /// The mean time in its queue, in seconds, by Little's law.
+    pub fn wait_mean_s(&self) -> Option<f64> {
+        let value = |metric: &str| self.metrics.get(metric)?.value;
+        Some(value("queue_mean")? / value("throughput_per_s")?).filter(|wait| wait.is_finite())
+    }
+}
+
 impl ServerRow {
     /// The figures of these replications together.
     pub(crate) fn of_all(replications: &[Self]) -> Option<Self> {

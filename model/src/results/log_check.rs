@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::{Check, Results};
+
 /// The latency of a set of requests, in seconds.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the fields are the metrics of the same names")]
@@ -25,6 +27,8 @@ pub struct LogCheck {
     pub simulated: Option<Latencies>,
     /// Whether single replications differ enough to explain the gap between those two.
     pub is_within_chance: bool,
+    /// Whether the log has no durations, and the work is still [`Self::GUESSED_WORK`].
+    pub is_work_guessed: bool,
     /// What the log itself shows.
     #[serde(flatten)]
     pub evidence: LogEvidence,
@@ -41,6 +45,8 @@ pub struct LogEvidence {
     pub resolution_s: Option<f64>,
     /// Whether much of the durations was waiting, which that step makes uncertain.
     pub has_rough_waits: bool,
+    /// How many very long requests must have been slow clients, and were given the mean work.
+    pub slow_clients: usize,
     /// The smallest fixed pool that can have served it, if the stated pool cannot have.
     pub least_workers: Option<u32>,
     /// The size of a fixed pool that explains it clearly better than the stated pool, or than none.
@@ -72,7 +78,32 @@ impl Latencies {
     }
 }
 
+impl Results {
+    /// Where the model is known not to fit its log, no row can be told to meet its targets.
+    #[doc(hidden)]
+    pub fn withhold_verdicts(&mut self) {
+        let doubt = Check::failed(Check::NOT_SUPPORTED, 0.0, 1.0);
+        if self.log_check.as_ref().is_some_and(LogCheck::refutes_model) {
+            let judged = self.results.iter_mut().map(|row| &mut row.checks);
+            for checks in judged.filter(|checks| !checks.is_empty() && !checks.contains(&doubt)) {
+                checks.push(doubt.clone());
+            }
+        }
+    }
+}
+
 impl LogCheck {
+    /// The `work.io` that `poolsim new` writes for a log with no durations.
+    pub const GUESSED_WORK: &str = r#"{ dist = "lognormal", mean = "100ms", cv = 1 }"#;
+
+    /// Whether the work is a guess, or the simulation is off by more than chance explains, or a
+    /// log that leaves out the wait.
+    pub fn refutes_model(&self) -> bool {
+        let omits_wait = self.evidence.durations_cover == Coverage::Work;
+        let is_unexplained = |(_, gap)| !(self.is_within_chance || (omits_wait && gap > 0.0));
+        self.is_work_guessed || self.disagreement().is_some_and(is_unexplained)
+    }
+
     /// The largest part of a logged figure by which the simulated one may differ and still agree.
     pub const TOLERANCE: f64 = 0.1;
 

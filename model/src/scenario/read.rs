@@ -61,7 +61,8 @@ pub(super) fn scenario(
     let description = top.get("description", text)?;
     let (producers, periodic) = stages::producers(&mut top)?;
     let served_by = arrivals::served_by(&mut top, as_written, inputs)?;
-    let mut recorded = Recorded { served_by, ..Recorded::default() };
+    let states_work = ["work", "class", "stage"].iter().any(|key| top.has(key));
+    let mut recorded = Recorded { served_by, states_work, ..Recorded::default() };
     let workload = workload(&mut top, periodic, inputs, &mut recorded)?;
     let stated_warmup = top.get_or("warmup", "0s", statistics::warmup)?;
     let warmup = stated_warmup.unwrap_or(0);

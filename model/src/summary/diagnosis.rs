@@ -1,8 +1,9 @@
 //! What the readings of a run show: its limit, its recovery from a burst, a growing backlog.
 
 use super::stalls;
+use crate::layout::Layout;
 use crate::recorder::{Reading, Record};
-use crate::results::{Counts, Metrics, Resource};
+use crate::results::{Counts, Metrics, Resource, StageRow};
 use crate::strategy::Policy;
 use crate::time::{Nanos, seconds};
 use crate::trial::Trial;
@@ -79,11 +80,13 @@ impl Delays {
     }
 
     /// The resource that held up the most, unless all of them added little to the work itself.
+    /// `waits` is [`waits_matter`].
     pub fn main_cause(
         trial: &Trial<'_>,
         replications: &[Self],
         counts: &Counts,
         metrics: &Metrics,
+        waits: bool,
     ) -> Option<Resource> {
         let mut total = Self::default();
         replications.iter().for_each(|delays| total.absorb(delays));
@@ -103,7 +106,6 @@ impl Delays {
         if has_outliers && total.largest().0 == Resource::Recycling {
             return Some(Resource::Recycling);
         }
-        let waits = waits_matter(metrics);
         let is_lossy = is_common(counts.arrived - counts.completed);
         if !waits && !is_lossy {
             // The readings can catch a queue that lasts no time.
@@ -141,9 +143,17 @@ impl Delays {
 }
 
 /// Whether waiting for a worker is a real part of the mean latency, or of the slowest requests'.
-pub(super) fn waits_matter(metrics: &Metrics) -> bool {
+pub(super) fn waits_matter(trial: &Trial<'_>, metrics: &Metrics, stages: &[StageRow]) -> bool {
     let value = |name: &str| metrics[name].value.unwrap_or(0.0);
-    value("wait_mean_s") > 0.05 * value("latency_mean_s")
+    // A pipeline's `wait` ends at its first stage. In one that lingers, messages wait for a batch.
+    let in_stages: f64 = match &trial.contender.layout {
+        Layout::Pipeline(line) => (stages.iter().rev().zip(line.plan.stages.iter().rev()))
+            .filter(|(_, plan)| plan.queue.linger == 0)
+            .filter_map(|(stage, _)| stage.wait_mean_s())
+            .sum(),
+        _ => 0.0,
+    };
+    value("wait_mean_s").max(in_stages) > 0.05 * value("latency_mean_s")
         || 3.0 * value("wait_p99_s") > value("latency_p99_s")
 }
 

@@ -66,6 +66,12 @@ pub(super) fn fill(space: &mut Space<'_>, scenario: &Scenario) -> Result<(), Str
             }
             space.orders =
                 vec![Order { lower: &[1], gap: 1, upper: 2 }, at_most(&[0], 3), at_most(&[1], 3)];
+            // Workers that are there only at the start help only just after a restart. Those above
+            // the most spares are retired, and recycled ones are replaced up to the least.
+            let lasting = if contender.workers.max_requests.is_some() { 1 } else { 2 };
+            if !space.keeps("start_servers") {
+                space.orders.push(at_most(&[0], lasting));
+            }
         }
         (_, Policy::FpmOndemand(rules)) => {
             let (least, current) = (place_of(SECOND), place_of(rules.idle_timeout));

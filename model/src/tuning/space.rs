@@ -255,6 +255,11 @@ impl<'a> Space<'a> {
         }
     }
 
+    /// Whether the setting at place `at` is a limit on workers.
+    pub fn is_ceiling(&self, at: usize) -> bool {
+        matches!(self.knobs[at].unit, Unit::Ceiling)
+    }
+
     fn clamp(&self, point: &mut Point) {
         point.iter_mut().zip(&self.knobs).for_each(|(at, knob)| {
             *at = (*at).clamp(knob.least, knob.most);

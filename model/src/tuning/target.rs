@@ -65,6 +65,9 @@ impl Check {
     /// value is the length that the run needs.
     pub const NOT_SETTLED: &str = "duration_needed_s";
 
+    /// The `metric` of a check that fails because the work is a guess, or the model does not match its log.
+    pub const NOT_SUPPORTED: &str = "log_check";
+
     /// An implied check that failed.
     pub fn failed(metric: &str, limit: f64, value: f64) -> Self {
         let (metric, value) = (metric.to_owned(), Some(value));
@@ -83,7 +86,8 @@ impl Check {
 
     /// Where the interval lies against the limit.
     pub fn verdict(&self) -> Verdict {
-        let is_unsupported = [Self::NOT_VALID, Self::NOT_SETTLED].contains(&self.metric.as_str());
+        let is_unsupported = [Self::NOT_VALID, Self::NOT_SETTLED, Self::NOT_SUPPORTED]
+            .contains(&self.metric.as_str());
         match is_unsupported || self.best.is_some_and(|best| self.allows(best)) {
             _ if self.met => Verdict::Meets,
             true => Verdict::Undecided,

@@ -106,6 +106,36 @@ fn a_pool_that_is_stated_wrongly_never_shrinks_the_work_and_the_true_size_is_fou
 }
 
 #[test]
+fn slow_downloads_do_not_pass_for_a_larger_pool() {
+    let traffic = traffic(4, 90.0, 0.5);
+    let mut lines =
+        Vec::from_iter(log(6, &traffic, |sent, _| sent.work).lines().map(str::to_owned));
+    // Two clients take 20 s more over their answers, during the same burst.
+    for at in [20_000, 22_000] {
+        let row = traffic.iter().position(|sent| sent.at > at).unwrap();
+        let took = traffic[row].work + 20_000;
+        lines[row] = format!(
+            "{} /page {}",
+            decimal(1_700_000_000_000 + traffic[row].at + took),
+            decimal(took)
+        );
+    }
+    let (work, evidence) = recover(&lines.join("\n"), Some(6), Window::default());
+    assert!(is_near(&work, &traffic));
+    assert_eq!((doubts(&evidence), evidence.slow_clients), ((None, None, false), 2));
+}
+
+#[test]
+fn a_heavy_tail_is_not_put_down_to_slow_clients_to_make_too_small_a_pool_fit() {
+    for seed in 0..20 {
+        let traffic = traffic(seed, 60.0, 1.2);
+        let (work, evidence) =
+            recover(&log(6, &traffic, |sent, _| sent.work), Some(5), Window::default());
+        assert!(is_near(&work, &traffic), "seed {seed}: {evidence:?}");
+    }
+}
+
+#[test]
 fn health_checks_in_quiet_times_do_not_pass_for_the_work() {
     let traffic = traffic(1, 150.0, 0.5);
     let (work, evidence) =

@@ -264,7 +264,8 @@ fn against_simulated(best: &Entry<'_>, criterion: Criterion) -> Option<String> {
     let (gap, figure) = (best.gap(criterion.metric)?, criterion.written(best.simulated?));
     let name = &best.name;
     Some(format!(
-        "These figures are measured; the simulation of {name} gave {figure} (a gap of {gap})."
+        "These figures are measured; the simulation of {name} gave a {} of {figure} (a gap of {gap}).",
+        criterion.name
     ))
 }
 

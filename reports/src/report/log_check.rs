@@ -2,7 +2,7 @@
 
 use poolsim_model::Results;
 use poolsim_model::results::{Coverage, LogCheck, LogEvidence};
-use poolsim_model::units::{format_count, format_number, format_seconds};
+use poolsim_model::units::{format_count, format_counted, format_number, format_seconds};
 
 use crate::entry::display_name;
 use crate::quantity::Quantity;
@@ -38,6 +38,11 @@ impl Words<'_> {
         let (mut doubts, mut remarks) = (Vec::new(), Vec::new());
         let omits_wait = self.evidence.durations_cover == Coverage::Work;
         match &self.name {
+            _ if self.check.is_work_guessed => doubts.push(
+                "Do not rely on these figures: the log has no durations, and the work is still the guess that \
+                 `poolsim new` wrote under [work]. Log the durations, or state the real work there."
+                    .to_owned(),
+            ),
             None if omits_wait => doubts.extend(self.slowdown()),
             None if self.evidence.slowdown.is_some() => doubts.push(self.upper_bound()),
             None => remarks.push(self.upper_bound()),
@@ -58,6 +63,13 @@ impl Words<'_> {
                 }
             }
         }
+        remarks.extend((self.evidence.slow_clients > 0).then(|| {
+            format!(
+                "The pool can only have served this log if slow clients caused {}, which then have the mean \
+                 work and are not in the log's figures. Log `$upstream_response_time` to be sure.",
+                format_counted(self.evidence.slow_clients as u64, "very long duration")
+            )
+        }));
         if omits_wait && !self.is_full() && self.check.disagreement().is_none() {
             remarks.push(
                 "This log leaves out the wait for a worker, so its bursts can look flatter than they \
@@ -104,13 +116,14 @@ impl Words<'_> {
         let (figure, gap_text) = (FIGURES[figure], format!("{:+.0}%", 100.0 * gap));
         let figures =
             format!("its {figure} is {simulated}, and the {source} shows {logged} ({gap_text})");
-        if evidence.durations_cover == Coverage::Work && gap > 0.0 && !is_explained {
+        let is_harmless = !check.refutes_model() && !is_explained;
+        if is_harmless && evidence.durations_cover == Coverage::Work && gap > 0.0 {
             return Some(format!(
                 "The simulation of {name} is slower than its log: {figures}. The likely cause is that this \
                  log leaves out the wait for a worker. It also shows each request only once a worker had \
                  it, so the real waits may be longer still: use the log of a proxy in front of the pool."
             ));
-        } else if check.is_within_chance && !is_explained {
+        } else if is_harmless {
             return Some(format!(
                 "The simulation of {name} differs from its {source}: {figures}. The likely cause is \
                  chance, such as when in each second the server looks at its pool: the {source} is \

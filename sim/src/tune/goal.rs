@@ -185,6 +185,17 @@ impl Goal {
                 InputError::new(cause).remedy("add, for example, --set workers.memory=40MiB")
             );
         }
+        let has_later_stages =
+            |it: &Contender| matches!(&it.layout, Layout::Pipeline(line) if line.stages.len() > 1);
+        let mut on_wait = self.targets.iter().map(|target| target.measure.name());
+        if scenario.contenders.iter().any(has_later_stages)
+            && let Some(name) = on_wait.find(|name| name.starts_with("wait") || *name == "queued")
+        {
+            return Err(InputError::new(format!(
+                "in a pipeline, `{name}` covers only the first stage"
+            ))
+            .remedy("give a target on latency, such as \"p99<=250ms\", which covers every queue"));
+        }
         // A strategy that states no memory would otherwise win with a cost of 0.
         let usual = if scenario.contenders.iter().all(uses_memory) { "memory" } else { "workers" };
         self.cost.clone().map_or_else(|| usual.parse(), Ok)

@@ -93,6 +93,17 @@ impl<'a> Groups<'a> {
             return Ok(Self { base, keep, vary: None, points: vec![Vec::new()] });
         };
         let grid = Grid::parse(arguments)?;
+        let is_kept = |key: &str| {
+            base.contenders.iter().any(|contender| {
+                let own = own_key(base, contender, key);
+                own.is_some() && keep.iter().any(|kept| own_key(base, contender, kept) == own)
+            })
+        };
+        if let Some(varied) = grid.keys().iter().find(|varied| is_kept(&varied.key)) {
+            let cause = format!("`{}` is both kept and varied", varied.key.escape_debug());
+            let remedy = "drop one, or keep it only in other strategies, as strategy.NAME.KEY";
+            return Err(InputError::new(cause).within("--keep").remedy(remedy));
+        }
         let mut points = BTreeMap::<Vec<usize>, Vec<usize>>::new();
         for number in 0..grid.size() {
             let places = grid.keys().iter().zip(grid.places(number));

@@ -28,6 +28,8 @@ const NOISE: f64 = 0.005;
 const WORTH_SAVING: f64 = 0.001;
 /// The part that may be paid for keeping a setting as it is, or for room under a ceiling.
 const WORTH_PAYING: f64 = 0.002;
+/// The same for a ceiling on a trace, since another day may have a larger burst than any resample.
+const WORTH_PAYING_FOR_ROOM: f64 = 0.02;
 /// Settings are simulated this many at a time, which bounds the memory of their histograms.
 const AT_ONCE: usize = 64;
 
@@ -305,13 +307,13 @@ impl<'a> Search<'a> {
         let Some(found) = self.probe(&best).filter(|_| !self.bisects) else {
             return best;
         };
-        let will_do = |point: &Point| {
+        let will_do = |point: &Point, worth_paying: f64| {
             let Some(contender) = self.space.contender(point) else { return false };
             let mut run = Run::default();
             let keeps_up = |(&upto, found): (&u32, &Verdict)| {
                 let verdict = run.extend(&self.judge, &contender, SEARCH_BLOCK, upto);
                 let is_last = upto == self.judge.sampled().replications;
-                verdict.price <= found.price * (1.0 + WORTH_PAYING)
+                verdict.price <= found.price * (1.0 + worth_paying)
                     && if is_last { verdict.meets } else { !verdict.is_lost }
             };
             !self.judge.is_interrupted()
@@ -321,7 +323,12 @@ impl<'a> Search<'a> {
         };
         for at in (0..best.len()).rev() {
             let preferred = self.space.preferred(&best, at);
-            best = preferred.into_iter().find(|it| *it == best || will_do(it)).unwrap_or(best);
+            let is_room = self.judge.resampled.is_some() && self.space.is_ceiling(at);
+            let worth_paying = if is_room { WORTH_PAYING_FOR_ROOM } else { WORTH_PAYING };
+            best = preferred
+                .into_iter()
+                .find(|it| *it == best || will_do(it, worth_paying))
+                .unwrap_or(best);
         }
         best
     }

@@ -171,6 +171,19 @@ fn says_what_recycling_and_keep_alive_cost() {
 }
 
 #[test]
+fn apaches_settings_hold_for_later_bursts_too() {
+    let apache = "kind = 'apache-prefork', keep_alive_timeout = 0, first_tick = '1s'";
+    let load = "work.io = '100ms'; arrivals = { kind = 'profile', repeat = true, steps = [\
+                { rate = 5, duration = '1s' }, { rate = 100, duration = '2s' }, { rate = 5, duration = '27s' }] }";
+    let settings =
+        answer(apache, &format!("duration = '30s'; {load}"), "p99<=300ms").tuned.unwrap().settings;
+    let keys = String::from_iter(settings.iter().map(|(key, value)| format!(", {key} = {value}")));
+    let later =
+        row(&format!("{apache}{keys}"), &format!("duration = '300s'; warmup = '30s'; {load}"));
+    assert!(value(&later, "latency_p99_s") <= 0.33, "{keys}");
+}
+
+#[test]
 fn the_fastest_settings_fit_the_memory() {
     let job =
         "requests = 24; arrivals = { kind = 'at-once' }; work.io = '1s'; work.memory = '1GiB'";

@@ -3,8 +3,7 @@
 use std::fs;
 use std::path::{self, Path};
 
-use poolsim::results::Coverage;
-use poolsim::time::{MILLISECOND, Nanos};
+use poolsim::results::{Coverage, LogCheck};
 use poolsim::{InputError, Scenario};
 use poolsim_model::input::log::{DurationFigures, LogFormat, Server, Traffic};
 use poolsim_model::input::{Trace, unreadable};
@@ -17,9 +16,6 @@ use super::config::Config;
 use super::need::Need;
 use crate::cli::arguments::NewArguments;
 use crate::cli::say;
-
-/// The work of each request where the log does not tell.
-const GUESSED_WORK: Nanos = 100 * MILLISECOND;
 
 const MACHINE_AND_WORKERS: &str = r#"
 [machine]
@@ -124,8 +120,8 @@ fn tables(keys: &[String], durations: Durations, knows_pool: bool) -> String {
         }
         _ => format!(
             "\n# A guess, as are the sizes of the pools below: the log does not say how long \
-             requests take.\n[work]\nio = {{ dist = \"lognormal\", mean = \"{}ms\", cv = 1 }}",
-            GUESSED_WORK / MILLISECOND
+             requests take.\n[work]\nio = {}",
+            LogCheck::GUESSED_WORK
         ),
     });
     lines.push(MACHINE_AND_WORKERS.into());

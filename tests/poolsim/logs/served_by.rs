@@ -136,6 +136,29 @@ fn run_and_tune_open_with_a_model_that_does_not_match_the_log() {
 }
 
 #[test]
+fn a_gate_cannot_tell_on_a_model_that_does_not_match_or_on_guessed_work() {
+    let wrong = folder(&format!("{LOG}, served_by = 'current'"), 1);
+    for command in ["run s.toml", "sweep s.toml --vary strategy.large.size=40,50"] {
+        wrong
+            .run(&format!("{command} --only large --target p99<=1s --format json"))
+            .exits(3)
+            .says("fits the log");
+    }
+    wrong.write("bare.log", "1.000\n2.000\n");
+    wrong.run("new b.toml --from bare.log --server nginx --log-format $msec").exits(0);
+    let gate = |more: &str| wrong.run(&format!("run b.toml --target p99<=1h --format json {more}"));
+    gate("").exits(3).says("still the guess");
+    gate("--set work.io=80ms").exits(0);
+}
+
+#[test]
+fn a_trace_of_latencies_alone_gives_an_upper_bound() {
+    let results = results(&folder("kind = 'trace', file = 'a.csv'", 2), "run s.toml");
+    assert_mean(results.results[1].value("latency_mean_s"), LATENCY);
+    assert!(finding(&results)[0].contains("upper bound"));
+}
+
+#[test]
 fn stamps_in_whole_seconds_put_the_recovered_work_in_doubt() {
     let coarse = LOG.replace("$msec", "$time_iso8601");
     let folder = folder(&format!("{coarse}, served_by = 'current'"), 2);

@@ -6,8 +6,9 @@ use toml::{Table, Value};
 
 use super::date_order;
 use crate::input::log::{Log, LogFormat, LogOptions, Replay};
-use crate::input::{TRACE_ROLES, Trace, TraceOptions, TraceRows, Window};
+use crate::input::{LatencyUse, TRACE_ROLES, Trace, TraceOptions, TraceRows, Window};
 use crate::layout::Layout;
+use crate::results::LogCheck;
 use crate::scenario::contenders::default_names;
 use crate::scenario::section::{Read, Section};
 use crate::scenario::shelf::Parsed;
@@ -27,6 +28,8 @@ const CURRENT: &str = "current";
 pub(in crate::scenario) struct Recorded {
     pub seed: u64,
     pub classes: Vec<String>,
+    /// Whether the scenario has `[work]`, classes or stages.
+    pub states_work: bool,
     /// As [`served_by`] gives it.
     pub served_by: Option<Scenario>,
     /// The requests at the speed of their recording, if they are played at another and were served.
@@ -86,6 +89,20 @@ pub(in crate::scenario) fn served_by(
     }
 }
 
+impl Scenario {
+    /// Whether a log gives the arrivals, and the work is still what `poolsim new` guessed for it.
+    #[doc(hidden)]
+    pub fn has_guessed_work(&self) -> bool {
+        let guess: Option<Value> = LogCheck::GUESSED_WORK.parse().ok();
+        self.resolved["arrivals"]["kind"] == "log"
+            && self
+                .workload
+                .trace()
+                .is_some_and(|trace| trace.io.is_none() && trace.logged.is_none())
+            && self.resolved["work"]["io"] == serde_json::json!(guess)
+    }
+}
+
 impl Recorded {
     /// `scenario` as it was recorded: only the pool that served it, under the load that it had.
     pub fn scenario(self, scenario: &Scenario) -> Option<Scenario> {
@@ -115,9 +132,13 @@ impl Recorded {
             window: window(section)?,
             classes: self.classes.clone(),
             date_order: date_order(section)?,
-            needs_latency: self.served_by.is_some(),
+            latency: match self.served_by {
+                Some(_) => LatencyUse::Required,
+                None if self.states_work => LatencyUse::IfNamed,
+                None => LatencyUse::IfNoWork,
+            },
         };
-        let how = (&options.columns, &options.classes, options.date_order, options.needs_latency);
+        let how = (&options.columns, &options.classes, options.date_order, options.latency);
         let cut = |rows: TraceRows| {
             let trace = rows.into_trace(&options, self.served_by.as_ref())?;
             within_worker_memory(trace.memory.iter().flatten().max().copied().unwrap_or(0))?;

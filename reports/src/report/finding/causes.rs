@@ -1,6 +1,6 @@
 //! The sentences on what held strategies back.
 
-use poolsim_model::results::{Resource, Row};
+use poolsim_model::results::{Resource, Row, StageRow};
 
 use super::list;
 use crate::entry::{Entry, display_name};
@@ -79,8 +79,11 @@ pub fn longest(entries: &[&Entry<'_>]) -> Option<String> {
     }
 }
 
-/// The wait over the latency, for a figure such as `mean`.
+/// The wait over the latency, for a figure such as `mean`. The mean takes in the queue of every stage.
 fn waiting_share(row: &Row, figure: &str) -> f64 {
     let [wait, latency] = ["wait", "latency"].map(|time| row.value(&format!("{time}_{figure}_s")));
+    let in_stages =
+        row.stages.iter().filter_map(StageRow::wait_mean_s).filter(|_| figure == "mean");
+    let wait = wait.map(|wait| wait.max(in_stages.sum()));
     wait.zip(latency.filter(|&it| it > 0.0)).map_or(0.0, |(wait, latency)| wait / latency)
 }

@@ -103,3 +103,15 @@ fn bursts_too_rare_for_the_stated_replications_are_in_the_headline() {
     let usual = simulated(&format!("{keys}\nstrategy = [{pool}]")).results.remove(0);
     assert!(!usual.few_bursts && usual.value("latency_p99_s") > Some(1.0));
 }
+
+#[test]
+fn a_queue_behind_the_first_stage_is_a_wait_too() {
+    let stages = "duration = '20s'
+        arrivals = { kind = 'poisson', rate = 80 }
+        stage = [{ name = 'parse', work.io = '1ms', pool.size = 4 }, { name = 'store', work.io = { dist = 'exponential', mean = '10ms' } }]";
+    let said = of(stages, "{ name = 'line' }").concat();
+    assert!(said.contains("free workers; its bottleneck is the stage “store”"), "{said}");
+    let goal = poolsim_sim::Goal::new(&["wait_p99<=5ms"], None).unwrap();
+    let refusal = goal.check_against(&poolsim_model::Scenario::parse(stages).unwrap()).unwrap_err();
+    assert!(refusal.to_string().contains("only the first stage"));
+}

@@ -76,3 +76,9 @@ fn a_key_that_no_strategy_has_is_refused() {
         assert!(error.contains(says), "{error}");
     }
 }
+
+#[test]
+fn a_key_cannot_be_both_kept_and_varied() {
+    let error = tuned(&["size"], &["strategy.a.size=8,16"]).unwrap_err().to_string();
+    assert!(error.contains("both kept and varied"), "{error}");
+}
