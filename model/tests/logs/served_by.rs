@@ -28,7 +28,8 @@ fn traffic(seed: u64, burst_rate: f64, sigma: f64) -> Vec<Sent> {
     let (mut now, mut all) = (0, Vec::new());
     while now < 90_000 {
         let rate = if now % 30_000 > 25_000 { burst_rate } else { 8.0 };
-        let work = rng.sample::<f64, _>(LogNormal::new(100f64.ln(), sigma).unwrap()) as u64;
+        let work =
+            rng.sample::<f64, _>(LogNormal::new(100f64.ln(), sigma).unwrap()).max(1.0) as u64;
         let (path, work) =
             if rng.random_bool(3.0 / rate) { ("/health", 2) } else { ("/page", work) };
         all.push(Sent { at: now, path, work });

@@ -184,7 +184,7 @@ impl Words<'_> {
             _ => ", or the pool was smaller than stated",
         };
         Some(format!(
-            "More workers may help less than these figures say: beyond any wait for a worker, requests \
+            "More workers may not help, whatever these figures say: beyond any wait for a worker, requests \
              took {times} times as long in busy periods as in quiet ones. Unless bursts bring heavier \
              requests, they competed for the CPUs or a database{smaller}."
         ))
