@@ -100,8 +100,7 @@ class Player {
   }
 
   play() {
-    this.pause();
-    if (this.tick >= this.#film.end) this.tick = 0;
+    this.seek(this.tick < this.#film.end ? this.tick : 0);
     this.#setPlaying(true);
     let before = performance.now();
     /** @param {number} now */
