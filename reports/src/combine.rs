@@ -57,7 +57,7 @@ fn join_shards(mut shards: Vec<Results>) -> Results {
 /// Puts labelled runs side by side. A single run comes back unchanged.
 ///
 /// Each strategy becomes `name (label)`. The scenario's `runs` lists each run's label, scenario,
-/// tool version, host and calibration.
+/// tool version, host, calibration and log check.
 fn combine(runs: Vec<(String, Results)>) -> Results {
     let (labels, mut runs): (Vec<String>, Vec<Results>) = runs.into_iter().unzip();
     if runs.len() == 1 {
@@ -71,15 +71,17 @@ fn combine(runs: Vec<(String, Results)>) -> Results {
             "scenario": run.scenario,
             "host": run.host,
             "calibration": run.calibration,
+            "log_check": run.log_check,
         })
     };
     let names = Vec::from_iter(runs.iter().map(Results::name).collect::<IndexSet<_>>());
     let origins: Vec<_> = labels.iter().zip(&runs).map(origin).collect();
+    let notes = notes(&labels, &runs, &origins);
     let mut combined = Results {
         format: FORMAT,
         tool_version: env!("CARGO_PKG_VERSION").to_owned(),
         scenario: json!({ "name": names.join(" against "), "runs": origins }),
-        notes: notes(&labels, &runs),
+        notes,
         host: common(runs.iter().filter_map(|run| run.host.as_ref())).cloned(),
         calibration: common(runs.iter().map(|run| &run.calibration)).cloned().flatten(),
         log_check: common(runs.iter().map(|run| &run.log_check)).cloned().flatten(),
@@ -117,9 +119,9 @@ fn distinct(labels: Vec<String>) -> IndexSet<String> {
 }
 
 /// How the runs differ, then their own notes: labelled, unless every run has them.
-fn notes(labels: &IndexSet<String>, runs: &[Results]) -> Vec<String> {
+fn notes(labels: &IndexSet<String>, runs: &[Results], origins: &[Value]) -> Vec<String> {
     let mut notes = IndexSet::new();
-    let differing = differing_workload_keys(&Vec::from_iter(runs.iter().map(|run| &run.scenario)));
+    let differing = differing_workload_keys(origins);
     if !differing.is_empty() {
         notes.insert(format!(
             "The runs' workloads differ in `{}`, so their strategies did not get the same requests.",
@@ -142,17 +144,17 @@ fn notes(labels: &IndexSet<String>, runs: &[Results]) -> Vec<String> {
     notes.into_iter().collect()
 }
 
-/// The keys in which these scenarios' requests differ. A data file counts by its contents.
-pub fn differing_workload_keys(scenarios: &[&Value]) -> Vec<&'static str> {
-    let meaning = |scenario: &Value, key: &str| {
+/// The keys in which the requests of a combined scenario's `runs` differ. A data file counts by its
+/// contents.
+pub fn differing_workload_keys(runs: &[Value]) -> Vec<&'static str> {
+    let meaning = |run: &Value, key: &str| {
+        let scenario = &run["scenario"];
         // Work that is taken from a log depends on the pool that served it.
-        let mut pools = scenario["strategy"].as_array().into_iter().flatten();
-        let served_by = scenario[key].get("served_by");
-        let pool = served_by.and_then(|name| pools.find(|pool| pool["name"] == *name));
+        let pool = scenario[key].get("served_by").map(|_| &run["log_check"]["settings"]);
         with_hashes(&json!([scenario[key], pool]), &scenario["inputs"])
     };
     let differs =
-        |key: &&str| scenarios.windows(2).any(|two| meaning(two[0], key) != meaning(two[1], key));
+        |key: &&str| runs.windows(2).any(|two| meaning(&two[0], key) != meaning(&two[1], key));
     WORKLOAD_KEYS.into_iter().filter(differs).collect()
 }
 

@@ -79,7 +79,8 @@ pub fn tune(arguments: &TuneArguments, interrupts: Interrupts) -> Outcome<Exit> 
     };
     // The table opens with the finding.
     if common.output.format != Format::Table {
-        poolsim::reports::finding(&results).into_iter().for_each(say);
+        let said = poolsim_reports::verdicts(&results);
+        poolsim_reports::finding(&results).iter().filter(|it| !said.contains(it)).for_each(say);
     }
     Ok(exit)
 }

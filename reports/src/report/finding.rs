@@ -271,9 +271,7 @@ fn against_simulated(best: &Entry<'_>, criterion: Criterion) -> Option<String> {
 
 /// For runs that were put side by side.
 fn unlike_workloads(results: &Results) -> Option<String> {
-    let scenarios =
-        Vec::from_iter(results.scenario["runs"].as_array()?.iter().map(|it| &it["scenario"]));
-    (!differing_workload_keys(&scenarios).is_empty()).then(|| {
+    (!differing_workload_keys(results.scenario["runs"].as_array()?).is_empty()).then(|| {
         "The runs had different workloads, so this compares more than strategies.".to_owned()
     })
 }

@@ -3,6 +3,7 @@
 use poolsim_model::Results;
 use poolsim_model::results::{Coverage, LogCheck, LogEvidence};
 use poolsim_model::units::{format_count, format_counted, format_number, format_seconds};
+use serde_json::Value;
 
 use crate::entry::display_name;
 use crate::quantity::Quantity;
@@ -13,14 +14,30 @@ const LEAST_FULL_SHARE: f64 = 0.01;
 
 /// `finding`, opened by what puts all of it in doubt, and followed by what only qualifies it.
 pub fn around(results: &Results, mut finding: Vec<String>) -> Vec<String> {
-    let Some(check) = &results.log_check else { return finding };
-    let source = if results.scenario["arrivals"]["kind"] == "trace" { "trace" } else { "log" };
-    let name = check.served_by.as_deref().map(display_name);
-    let words = Words { check, evidence: &check.evidence, source, name };
-    let (doubts, remarks) = words.sentences();
+    let (doubts, remarks) = sentences(&results.scenario, results.log_check.as_ref());
     finding.splice(..0, doubts);
     finding.extend(remarks);
     finding
+}
+
+/// Those that go first, and those that go last. Runs that were put side by side and share no check
+/// each have their own, after their label.
+fn sentences(scenario: &Value, check: Option<&LogCheck>) -> (Vec<String>, Vec<String>) {
+    if let Some(check) = check {
+        let source = if scenario["arrivals"]["kind"] == "trace" { "trace" } else { "log" };
+        let name = check.served_by.as_deref().map(display_name);
+        return Words { check, evidence: &check.evidence, source, name }.sentences();
+    }
+    let (mut doubts, mut remarks) = (Vec::new(), Vec::new());
+    for run in scenario["runs"].as_array().into_iter().flatten() {
+        let check = serde_json::from_value(run["log_check"].clone()).ok();
+        let own = sentences(&run["scenario"], check.as_ref());
+        let label = display_name(run["label"].as_str().unwrap_or_default());
+        let labelled = |sentence| format!("{label}: {sentence}");
+        doubts.extend(own.0.into_iter().map(labelled));
+        remarks.extend(own.1.into_iter().map(labelled));
+    }
+    (doubts, remarks)
 }
 
 struct Words<'a> {
@@ -33,7 +50,6 @@ struct Words<'a> {
 }
 
 impl Words<'_> {
-    /// Those that go first, and those that go last.
     fn sentences(&self) -> (Vec<String>, Vec<String>) {
         let (mut doubts, mut remarks) = (Vec::new(), Vec::new());
         let omits_wait = self.evidence.durations_cover == Coverage::Work;

@@ -53,11 +53,4 @@ fn only_the_contents_of_the_workloads_own_files_make_requests_differ() {
     assert!(!differ(run("day.csv", "1", "2"), run("day.csv", "1", "3")));
     assert!(!differ(run("day.csv", "1", "2"), run("copy.csv", "1", "2")));
     assert!(differ(run("day.csv", "1", "2"), run("day.csv", "4", "2")));
-    // The pool that served a log decides the work that is recovered from it.
-    let [a, b] = ["2", "3"].map(|config| {
-        let mut run = run("day.csv", "1", config);
-        run.scenario["arrivals"]["served_by"] = json!("wide");
-        run
-    });
-    assert!(differ(a, b));
 }

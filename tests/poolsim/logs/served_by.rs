@@ -136,6 +136,24 @@ fn run_and_tune_open_with_a_model_that_does_not_match_the_log() {
 }
 
 #[test]
+fn runs_side_by_side_keep_their_doubts_and_share_work_if_one_pool_served_both() {
+    let run = |size, more: &str| {
+        let folder = folder(&format!("{LOG}, served_by = 'current'"), size);
+        results(&folder, &format!("run s.toml {more}"))
+    };
+    let beside_right = |other| {
+        let runs = vec![("right".into(), run(2, "")), ("other".into(), other)];
+        finding(&poolsim::reports::merge(runs).unwrap())
+    };
+    let wrong = beside_right(run(1, ""));
+    assert!(wrong[0].starts_with("other: Do not rely"), "{wrong:?}");
+    assert!(wrong.concat().contains("different workloads"), "{wrong:?}");
+    let resized = beside_right(run(2, "--set strategy.current.size=5")).concat();
+    assert!(!resized.contains("different workloads"), "{resized}");
+    assert_eq!(resized.matches("current matches its log").count(), 1, "{resized}");
+}
+
+#[test]
 fn a_gate_cannot_tell_on_a_model_that_does_not_match_or_on_guessed_work() {
     let wrong = folder(&format!("{LOG}, served_by = 'current'"), 1);
     for command in ["run s.toml", "sweep s.toml --vary strategy.large.size=40,50"] {
