@@ -152,7 +152,6 @@ fn estimate(
     let smallest = || replayer.smallest_fixed(crowding.workers_for(1.0));
     let mut estimate = pool.map_or_else(as_logged, |_| weighting::estimate(&replayer, in_progress));
     let Estimate { work, impossible, .. } = &mut estimate;
-    let total = |work: &[Nanos]| work.iter().map(|&it| it as f64).sum::<f64>();
     let waited = |rows: Range<usize>| total(&timings.latencies[rows.clone()]) - total(&work[rows]);
     let all_waits = waited(timings.first..work.len());
     evidence.has_rough_waits =
@@ -204,13 +203,12 @@ fn explains_better(timings: &Timings, less: &[Nanos], more: &[Nanos]) -> bool {
     const LEAST_SAVING: f64 = 0.03;
     /// As a natural logarithm.
     const LEAST_LIKELIHOOD_RATIO: f64 = 10.0;
-    let total = |work: &[Nanos]| work[timings.first..].iter().map(|&it| it as f64).sum::<f64>();
     let likelihood = |work: &[Nanos]| {
         let rows = || (timings.first..work.len()).map(|row| (timings.routes[row], work[row]));
         let density = Density::fit(timings, rows());
         rows().map(|(route, work)| density.ln(route, work as f64)).sum::<f64>()
     };
-    total(less) < (1.0 - LEAST_SAVING) * total(more)
+    total(&less[timings.first..]) < (1.0 - LEAST_SAVING) * total(&more[timings.first..])
         && likelihood(less) > likelihood(more) + LEAST_LIKELIHOOD_RATIO
 }
 
@@ -232,6 +230,11 @@ fn make_up_for_refusals(timings: &Timings, work: &mut [Nanos]) {
             work[row] = work[row].max((sum / count) as Nanos);
         }
     }
+}
+
+/// As a float, which cannot overflow.
+fn total(durations: &[Nanos]) -> f64 {
+    durations.iter().map(|&it| it as f64).sum()
 }
 
 impl Timings {

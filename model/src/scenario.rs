@@ -310,6 +310,14 @@ impl Contender {
         Self { name, policy, layout, settings, workers, queue, clients }
     }
 
+    /// The most workers that its pool can reach, if limited. A Java pool may stay below its `max`.
+    pub(crate) fn most_workers(&self) -> Option<u32> {
+        match &self.policy {
+            Policy::ThreadPool(rules) => rules.stuck_at(self.queue.capacity).or(rules.max),
+            other => other.max_workers(),
+        }
+    }
+
     /// Whether its layout is a job server.
     pub fn is_job_server(&self) -> bool {
         matches!(self.layout, Layout::JobServer(_))

@@ -1,5 +1,6 @@
 //! The `checks` of rows in words, for runs and sweeps alike.
 
+use indexmap::IndexMap;
 use poolsim_model::results::{Backend, Check, Row};
 use poolsim_model::tuning::Verdict;
 use poolsim_model::units::format_counted;
@@ -34,6 +35,15 @@ pub fn written(targets: &[&Check]) -> String {
         format!("{} {sign} {}", label(&target.metric), amount(target, target.limit))
     };
     Vec::from_iter(targets.iter().map(one)).join(" and ")
+}
+
+/// Those of `items` that have targets, by those as [`written`]. Runs that are compared may differ in them.
+pub fn by_targets<T: AsRef<Row>>(items: &[T]) -> IndexMap<String, Vec<&T>> {
+    let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+    for item in items.iter().filter(|item| !item.as_ref().checks.is_empty()) {
+        groups.entry(written(&stated([item.as_ref()]))).or_default().push(item);
+    }
+    groups
 }
 
 pub fn verdict(row: &Row) -> Option<Verdict> {

@@ -90,8 +90,9 @@ pub fn tune(
 ) -> Result<Results, InputError> {
     let TuneOptions { calibration, keep, vary, interrupted, on_progress } = options;
     let groups = Groups::new(scenario, keep, vary)?;
+    let first = groups.get(0)?;
     // A varied key may be what gives workers their memory.
-    let cost = goal.cost_in(&groups.get(0)?.scenario)?;
+    let cost = goal.cost_in(&first.scenario)?;
     let (done, tried) = (AtomicU64::new(0), AtomicU64::new(0));
     let count = |counter: &AtomicU64| {
         counter.fetch_add(1, Ordering::Relaxed);
@@ -120,7 +121,7 @@ pub fn tune(
         let found = variants.par_iter().zip(&currents).map(one).collect();
         Searched { prepared, variants, found }
     };
-    let mut chosen = search(groups.get(0)?);
+    let mut chosen = search(first);
     for at in (1..groups.count()).take_while(|_| !judge.is_interrupted()) {
         let next = search(groups.get(at)?);
         if next.rank() < chosen.rank() {

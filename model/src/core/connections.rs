@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 
-use crate::input::Connections as Logged;
+use crate::input::Trace;
 use crate::machine::Earliest;
 use crate::pool::WorkerId;
 use crate::scenario::KeepAlive;
@@ -47,11 +47,10 @@ impl Connections {
     /// `None` if every connection is closed after its answer.
     pub fn new(trial: &Trial<'_>) -> Option<Self> {
         let workload = &trial.scenario.workload;
-        let logged = workload.trace().and_then(|trace| trace.connections.as_ref());
         Some(Self {
             rules: trial.keep_alive()?,
             are_reused: matches!(workload.arrivals, Arrivals::Closed { .. })
-                || matches!(logged, Some(Logged::Kept(_))),
+                || workload.trace().and_then(Trace::kept_connections).is_some(),
             open: HashMap::new(),
             timeouts: Earliest::default(),
             reuses: Vec::new(),

@@ -87,6 +87,14 @@ impl Trace {
         TraceRows::read(file, reader, options)?.into_trace(options, None)
     }
 
+    /// The rows of [`Connections::Kept`], if its clients keep their connections open.
+    pub fn kept_connections(&self) -> Option<&[u32]> {
+        match &self.connections {
+            Some(Connections::Kept(earlier)) => Some(earlier),
+            _ => None,
+        }
+    }
+
     /// Without its first `count` rows. It has no graph.
     pub(crate) fn skip(mut self, count: usize) -> Self {
         fn cut<T>(column: &mut Vec<T>, count: usize) {

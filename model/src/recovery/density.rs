@@ -1,6 +1,6 @@
 //! How likely each amount of work is for a route: a smoothed histogram on a logarithmic scale.
 
-use super::{JITTER, Timings};
+use super::{JITTER, Timings, total};
 use crate::time::{MILLISECOND, Nanos};
 
 const BINS_PER_DOUBLING: f64 = 16.0;
@@ -25,7 +25,7 @@ impl Density {
     /// The density of `samples`, each a route and its work.
     pub fn fit(timings: &Timings, samples: impl Iterator<Item = (u16, Nanos)>) -> Self {
         let latencies = &timings.latencies;
-        let mean = latencies.iter().map(|&it| it as f64).sum::<f64>() / latencies.len() as f64;
+        let mean = total(latencies) / latencies.len() as f64;
         let grain =
             (mean / 16.0).clamp(1.0, 4.0 * MILLISECOND as f64).max(timings.tick as f64 / 20.0);
         let mut density = Self {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::replay::Replayer;
-use super::{Timings, Unanswered};
+use super::{Timings, Unanswered, total};
 use crate::input::Trace;
 use crate::scenario::Scenario;
 use crate::time::Nanos;
@@ -31,7 +31,7 @@ pub(super) fn cut_short(trace: &Arc<Trace>, timings: &Timings, pool: &Scenario) 
         }
         let (work, end) =
             (estimate.work, |row: usize| trace.arrivals[row] + timings.latencies[row]);
-        let mean = (work.iter().map(|&it| it as f64).sum::<f64>() / work.len() as f64) as Nanos;
+        let mean = (total(&work) / work.len() as f64) as Nanos;
         let mut longest =
             Vec::from_iter((0..work.len()).filter(|&row| work[row] > LEAST_RATIO * mean));
         longest.sort_unstable_by_key(|&row| std::cmp::Reverse(work[row]));

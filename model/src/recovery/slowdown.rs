@@ -1,7 +1,7 @@
 //! Whether requests seem to need more work in busy periods, as they do when the work still holds a
 //! wait: for a worker, a CPU or a database.
 
-use super::Timings;
+use super::{Timings, total};
 use crate::input::log::Crowding;
 use crate::time::Nanos;
 
@@ -33,7 +33,7 @@ pub(super) fn of(timings: &Timings, crowding: &Crowding, work: &[Nanos]) -> Opti
     rows().filter(|it| it.2 < quiet_below).for_each(|(row, route, _)| quiet[route].push(work[row]));
     let mean_and_p90 = |mut work: Vec<Nanos>| {
         let count = Some(work.len()).filter(|&count| count >= FEWEST)?;
-        let mean = work.iter().map(|&it| it as f64).sum::<f64>() / count as f64;
+        let mean = total(&work) / count as f64;
         Some((mean, *work.select_nth_unstable(count * 9 / 10).1))
     };
     let usual = Vec::from_iter(quiet.into_iter().map(mean_and_p90));

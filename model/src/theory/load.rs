@@ -1,6 +1,6 @@
 //! The rate and the variability of the load, as the scenario states them.
 
-use crate::input::Connections;
+use crate::input::Trace;
 use crate::time::{Nanos, SECOND, whole};
 use crate::workload::{Arrivals, Distribution, RateStep, Workload};
 
@@ -9,7 +9,8 @@ const LEAST_TRACE_ROWS: usize = 100;
 
 impl Workload {
     /// The work of a row of the trace in nanoseconds, with the mean for a part that is drawn.
-    pub(crate) fn work_of_row(&self, row: usize) -> f64 {
+    #[doc(hidden)]
+    pub fn work_of_row(&self, row: usize) -> f64 {
         let [cpu, io] = self.trace().map_or([&None, &None], |it| [&it.cpu, &it.io]);
         let recorded = |column: &Option<Vec<Nanos>>| Some(column.as_ref()?[row] as f64);
         recorded(cpu).unwrap_or_else(|| self.mean(|class| class.cpu.mean()))
@@ -77,12 +78,9 @@ pub(super) fn work_in_time(workload: &Workload) -> f64 {
 
 /// The part of the requests after which no other comes on the same connection.
 pub(super) fn last_on_connection(workload: &Workload) -> f64 {
-    match workload.trace().and_then(|trace| trace.connections.as_ref()) {
-        Some(Connections::Kept(earlier)) => {
-            earlier.iter().filter(|&&rows| rows == 0).count() as f64 / earlier.len() as f64
-        }
-        _ => 1.0,
-    }
+    workload.trace().and_then(Trace::kept_connections).map_or(1.0, |earlier| {
+        earlier.iter().filter(|&&rows| rows == 0).count() as f64 / earlier.len() as f64
+    })
 }
 
 /// The variance of the number of requests in a long time, over its mean: 1 for Poisson arrivals.

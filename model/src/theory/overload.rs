@@ -115,7 +115,7 @@ impl Load {
             ("CPUs", load(&|class| class.cpu.mean()), machine.cpus.map(f64::from)),
             ("I/O slots", load(&|class| class.io.mean()), machine.io_slots.map(f64::from)),
         ];
-        let mut most_workers = contender.policy.max_workers();
+        let most_workers = contender.most_workers();
         let mut has_ceiling = most_workers.is_some();
         let mut worker_load = load(&service);
         // What `max_requests` counts: connections with keep-alive, and otherwise requests.
@@ -163,10 +163,6 @@ impl Load {
                     demands.push(("forks a second", exits, Some(Prefork::MAX_RATE.into())));
                     worker_load += exits;
                 }
-            }
-            Policy::ThreadPool(rules) => {
-                most_workers = rules.stuck_at(contender.queue.capacity).or(most_workers);
-                has_ceiling = most_workers.is_some();
             }
             _ => {}
         }

@@ -15,14 +15,11 @@ pub fn workers_in_memory(scenario: &Scenario, contender: &Contender) -> Option<u
 /// The bytes that a single pool takes at its limit on workers, each with a mean request. `None` for
 /// a layout or a strategy of the user's own, whose peak only a simulation shows.
 pub fn memory_at_limit(scenario: &Scenario, contender: &Contender) -> Option<u64> {
-    let Layout::Pool = contender.layout else { return None };
-    let workers = match &contender.policy {
-        Policy::Custom(_) => return None,
-        Policy::ThreadPool(rules) => rules.stuck_at(contender.queue.capacity).or(rules.max),
-        other => other.max_workers(),
-    };
-    let most =
-        per_worker(scenario, contender).saturating_mul(workers.unwrap_or(limits::WORKERS).into());
+    if !matches!(contender.layout, Layout::Pool) || matches!(contender.policy, Policy::Custom(_)) {
+        return None;
+    }
+    let workers = contender.most_workers().unwrap_or(limits::WORKERS);
+    let most = per_worker(scenario, contender).saturating_mul(workers.into());
     Some(match contender.policy {
         Policy::Budget(budget) => budget.memory.map_or(most, |budget| budget.min(most)),
         _ => most,

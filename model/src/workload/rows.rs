@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Arrivals, Request};
-use crate::input::{Connections, Trace};
+use crate::input::Trace;
 use crate::random::Rng;
 use crate::time::Nanos;
 
@@ -85,7 +85,7 @@ impl<'a> Rows<'a> {
     }
 
     pub fn previous_on_connection(&self, id: u64) -> Option<u64> {
-        let Some(Connections::Kept(back)) = &self.trace.connections else { return None };
+        let back = self.trace.kept_connections()?;
         let (offset, first_row) = find(&self.connection_runs, id);
         let back = *back.get(first_row + offset)? as usize;
         (1..=offset).contains(&back).then(|| id - back as u64)

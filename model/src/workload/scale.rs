@@ -31,10 +31,7 @@ pub(crate) fn scaled_count(count: u64, factor: f64) -> u64 {
 pub(crate) fn scaled_trace(workload: &Workload, trace: &Trace, factor: f64) -> Trace {
     let rows = workload.trace_rows();
     let times = &trace.arrivals[..rows];
-    let kept = match &trace.connections {
-        Some(Connections::Kept(back)) => Some(&back[..rows]),
-        _ => None,
-    };
+    let kept = trace.kept_connections().map(|back| &back[..rows]);
     let visits = kept.map(first_of_visit);
     let first_of = |row: usize| visits.as_ref().map_or(row, |firsts| firsts[row] as usize);
     let is_even = is_even(times);
@@ -188,7 +185,7 @@ fn superposed(
     copies: &[u32],
     first_of: impl Fn(usize) -> usize,
 ) -> Vec<RowCopy> {
-    let periods = Vec::from_iter(steady(workload, times, 0..times.len()));
+    let periods = steady(workload, times, 0..times.len());
     let of_row = |row: usize| {
         let first = first_of(row);
         let period = &periods[periods.partition_point(|it| it.end <= first)];

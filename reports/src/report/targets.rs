@@ -1,24 +1,21 @@
 //! A run against its `--target`s: who meets them, and by how much the others miss.
 
-use indexmap::IndexMap;
 use poolsim_model::results::{Backend, Check, Row};
 use poolsim_model::tuning::Verdict;
 
 use super::table::{Builder, Table};
 use crate::entry::Entry;
-use crate::targets::{check_of, doubt, mark, reasons, stated, verdict, written};
+use crate::targets::{by_targets, check_of, doubt, mark, reasons, stated, verdict, written};
 use crate::tuning::{checked, label};
 
 /// More misses than this are left to the table.
 const MOST_EXPLAINED: usize = 6;
 
 pub fn sentences(entries: &[Entry<'_>]) -> Vec<String> {
-    // Runs that are compared may have had different targets.
-    let mut groups: IndexMap<String, Vec<&Entry<'_>>> = IndexMap::new();
-    for entry in entries.iter().filter(|entry| !entry.row.checks.is_empty()) {
-        groups.entry(written(&stated([entry.row]))).or_default().push(entry);
-    }
-    groups.iter().flat_map(|(targets, entries)| on_one_goal(targets, entries)).collect()
+    by_targets(entries)
+        .iter()
+        .flat_map(|(targets, entries)| on_one_goal(targets, entries))
+        .collect()
 }
 
 fn on_one_goal(targets: &str, entries: &[&Entry<'_>]) -> Vec<String> {

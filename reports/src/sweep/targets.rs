@@ -3,14 +3,13 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use indexmap::IndexMap;
 use poolsim_model::results::{Check, Row};
 use poolsim_model::tuning::Verdict;
 use poolsim_model::units::format_count;
 
 use super::{Cell, Survey};
 use crate::quantity::figure;
-use crate::targets::{doubt, reasons, stated, verdict, written};
+use crate::targets::{by_targets, doubt, reasons, verdict};
 
 type Cells<'c, 'a> = Vec<&'c Cell<'a>>;
 
@@ -29,11 +28,7 @@ impl<'a> Survey<'a> {
 
     /// Sentences that name the cheapest point that meets the targets. None without targets.
     pub fn on_targets(&self) -> Vec<String> {
-        // Sweeps that are compared may have had different targets.
-        let mut groups: IndexMap<String, Cells<'_, 'a>> = IndexMap::new();
-        for cell in self.cells.iter().filter(|cell| !cell.row().checks.is_empty()) {
-            groups.entry(written(&stated([cell.row()]))).or_default().push(cell);
-        }
+        let groups = by_targets(&self.cells);
         groups.into_iter().flat_map(|(targets, cells)| self.on_one_goal(&targets, cells)).collect()
     }
 

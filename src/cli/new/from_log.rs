@@ -141,15 +141,14 @@ fn findings(scenario: &Scenario, trace: &Trace) -> Vec<String> {
         logged.map_or("not logged".to_owned(), |it| figures(it.all().map(format_seconds)));
     let has_waits =
         trace.logged.as_ref().is_some_and(|it| it.evidence.durations_cover != Coverage::Work);
-    let work =
-        trace.io.as_ref().filter(|_| has_waits && scenario.as_recorded.is_some()).map(|io| {
-            let work = io.iter().zip(trace.cpu.iter().flatten()).map(|(io, cpu)| io + cpu);
-            let DurationFigures { mean, median, p99 } = DurationFigures::of(work.collect());
-            format!(
-                "Work        {} (less the wait for a worker)",
-                figures([mean, median, p99].map(format_duration))
-            )
-        });
+    let work = (trace.io.is_some() && has_waits && scenario.as_recorded.is_some()).then(|| {
+        let work = (0..trace.arrivals.len()).map(|row| scenario.workload.work_of_row(row) as u64);
+        let DurationFigures { mean, median, p99 } = DurationFigures::of(work.collect());
+        format!(
+            "Work        {} (less the wait for a worker)",
+            figures([mean, median, p99].map(format_duration))
+        )
+    });
     let lines = [
         format!("Requests    {requests} over a span of {span}"),
         format!(

@@ -2,8 +2,8 @@
 
 use poolsim::Scenario;
 use poolsim::time::Nanos;
+use poolsim_model::input::Trace;
 use poolsim_model::input::log::Crowding;
-use poolsim_model::input::{Connections, Trace};
 use poolsim_model::{Trial, limits};
 
 #[derive(Clone, Copy)]
@@ -17,15 +17,11 @@ pub struct Need {
 impl Need {
     /// For the server of the scenario's first strategy. `trace` is the scenario's.
     pub fn of(scenario: &Scenario, trace: &Trace) -> Self {
-        let column = |of: &Option<Vec<Nanos>>, row: usize| of.as_ref().map_or(0, |all| all[row]);
-        let usual = if trace.io.is_some() { 0 } else { scenario.workload.mean_work() as Nanos };
-        let work = |row| usual + column(&trace.cpu, row) + column(&trace.io, row);
+        let work = |row| scenario.workload.work_of_row(row) as Nanos;
         let mut held = Vec::from_iter((0..trace.arrivals.len()).map(work));
 
         let trial = Trial::new(scenario, &scenario.contenders[0], Default::default(), None);
-        if let (Some(keep_alive), Some(Connections::Kept(earlier))) =
-            (trial.keep_alive(), &trace.connections)
-        {
+        if let Some((keep_alive, earlier)) = trial.keep_alive().zip(trace.kept_connections()) {
             // A worker waits on its connection until the timeout, or until the next request on it.
             held.iter_mut().for_each(|held| *held += keep_alive.timeout);
             for (row, &back) in earlier.iter().enumerate().filter(|it| *it.1 > 0) {
